@@ -1,0 +1,1 @@
+"""The one analysis that every rule questions."""

@@ -1,0 +1,44 @@
+"""The project's own decorators. One is looked through unless it deals with a database."""
+
+from __future__ import annotations
+
+from leaklint.analysis.values import calls as resolution
+from leaklint.analysis.values.domain import Frame, Func, Generator, Known, Term, Value
+from leaklint.analysis.values.resolver import Resolver
+from leaklint.ir import nodes as ir
+
+
+def wrapper_of(resolver: Resolver, func: Func) -> Func | None:
+    """The function that callers really reach, if a decorator wraps this one in a connection or session."""
+    if not func.function.decorators or func.outer is None:
+        return None
+    return resolver.remember(func.outer, (func.function, "wrapper"), None, _wrapper, resolver, func.function, func.outer)
+
+
+def _wrapper(resolver: Resolver, function: ir.Function, outer: Frame) -> Func | None:
+    for decorator in function.decorators:
+        for value in resolver.resolve(ir.Call(decorator, [function], {}, function.site), outer):
+            if isinstance(value, Func) and value.function is not function and not value.function.is_generator:
+                if _uses_database(resolver, Frame(value.function, value.outer)):
+                    return value
+    return None
+
+
+def _uses_database(resolver: Resolver, frame: Frame) -> bool:
+    for call in frame.links.calls:
+        receiver = resolver.resolve(call.callee.base, frame) if isinstance(call.callee, ir.Attribute) else ()
+        is_wrapped = isinstance(call.callee, ir.Name) and any(
+            isinstance(value, Func) and value.function.decorators and "manager" not in value.traits
+            for value in resolver.resolve(call.callee, frame)
+        )
+        method = resolver.method(call, frame)
+        if method and method.member.on:
+            return True
+        if any(_is_connection(resolver, value) for value in (*receiver, *(() if is_wrapped else resolver.force(Term(call, frame))))):
+            return True
+    return False
+
+
+def _is_connection(resolver: Resolver, value: Value) -> bool:
+    values = resolution.yielded(resolver, value) if isinstance(value, Generator) else (value,)
+    return any(isinstance(value, Known) and value.type.holds_connection for value in values)

@@ -1,0 +1,158 @@
+"""The life of a connection: acquired, queried, released or let go of."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Literal
+
+from leaklint.analysis.flow.events import Abandonment, Ended, Rebegin, Settlement, Use
+from leaklint.analysis.flow.state import State
+from leaklint.analysis.flow.tracked import Cell, FlowValue, Handle, Ref, View
+from leaklint.analysis.values.domain import Known
+from leaklint.ir import nodes as ir
+from leaklint.ir.source import Site
+
+if TYPE_CHECKING:
+    from leaklint.analysis.flow.machine import Run
+
+EARLIER = "earlier"
+_PERMANENCE = ["", "yielded", "passed", "stored"]
+
+
+def ref_of(value: FlowValue | None) -> Ref | None:
+    return value.ref if type(value) is View else value if type(value) is Ref else None
+
+
+def result_of(run: Run, type_name: str, receiver: FlowValue | None) -> FlowValue | None:
+    """What a method of a connection, or of a view of one, gives."""
+    ref, kind = ref_of(receiver), run.resolver.catalog.types.get(type_name)
+    if type_name == "self" or ref is None or kind is None:
+        return receiver if type_name == "self" else None
+    return View(kind, ref) if kind.role == "view" else ref if kind.holds_connection else None
+
+
+def allocate(run: Run, ref: Ref, cell: Cell, state: State) -> State:
+    """Makes room first if an earlier pass of a loop made the same thing here."""
+    if ref in state.heap:
+        earlier = Ref(ref.kind, (EARLIER, ref.key), ref.trail, ref.known)
+        oldest = state.handle(earlier)
+        if oldest and oldest.owes and not (oldest.escaped or oldest.is_loan):
+            run.lost.setdefault(earlier, state)
+        state = state.stored(earlier, None).renamed(lambda other: earlier if other == ref else other)
+    return state.stored(ref, cell)
+
+
+def reach(run: Run, known: Known | None, state: State) -> tuple[State, FlowValue | None]:
+    """Starts following a connection that this function did not acquire: a global, an attribute, or the thread's own."""
+    if known is None:
+        return state, None
+    owner: Known | None = known
+    while owner and not owner.type.holds_connection:
+        shared = owner.type.belongs_to
+        owner = run.resolver.known(shared) if shared else owner.source if owner.type.role in ("view", None) else None
+    if owner is None or joins_connection(owner):
+        return state, None
+    ref = run.summaries.ambient(owner)
+    if ref not in state.heap:
+        state = state.stored(ref, Handle(owner.type))
+    return state, ref if known.type.holds_connection else View(known.type, ref)
+
+
+def joins_connection(known: Known) -> bool:
+    """Whether a session is bound to a connection, and so takes none of its own."""
+    return known.type.role == "session" and any(source.type.role == "connection" for source in known.lineage())
+
+
+def note_use(run: Run, kind: Literal["use", "release", "return"], ref: Ref, state: State, site: Site, call: ir.Call | None = None) -> None:
+    handle = state.handle(ref)
+    if handle is None:
+        return
+    blocks = list(ir.enclosing(call)) if call and handle.type.shared_repair else []
+    is_guarded = any(isinstance(block, ir.With) and run.summaries.is_lock(block, run.frame) for block in blocks)
+    run.record(Use(kind, site, ref, handle.type, handle.released, is_guarded))
+    loop = handle.provider
+    if call and kind == "use" and isinstance(loop, ir.Loop) and loop in run.frame.links.loops and loop not in ir.enclosing(call):
+        run.record(Abandonment(loop.site, ref, "used-after"))
+
+
+def queried(run: Run, ref: Ref, state: State, site: Site, writes: bool = False) -> State:
+    handle = state.handle(ref)
+    if handle is None:
+        return state
+    kind = handle.type
+    takes = kind.role == "session"
+    if (takes and not handle.holding) or (kind.scope != "value" and not handle.is_held):
+        run.pause(state, "acquire", "", site, ref)
+    # Whether somebody else's connection is in autocommit cannot be seen.
+    begins = handle.holding and not handle.autocommit and kind.implicit_begin in ("always", "writes" if writes else "")
+    return state.changed(
+        ref,
+        holding=handle.holding or takes,
+        released=None if takes else handle.released,
+        presumed=False,
+        in_transaction=handle.in_transaction or begins,
+        wrote=handle.wrote or (writes and handle.provider is not None),
+    )
+
+
+def begun(run: Run, ref: Ref, state: State, site: Site | None) -> State:
+    """`site` is None for a block, which is sure to end what it begins."""
+    handle = state.handle(ref)
+    if handle is None or handle.type.role == "session":
+        return state
+    if handle.begun and site:
+        run.record(Rebegin(ref, handle.begun, site))
+    return state.changed(ref, in_transaction=True, begun=handle.begun or site)
+
+
+def ended(run: Run, ref: Ref, state: State, site: Site, committed: bool) -> State:
+    handle = state.handle(ref)
+    if handle is None:
+        return state
+    run.record(Ended(ref, committed))
+    if handle.type.ends_with_transaction:
+        return released(run, ref, state, site)
+    holding = handle.holding and handle.type.role != "session"
+    return _settled(run, ref, state, state.changed(ref, holding=holding, in_transaction=False, begun=None, wrote=False), site)
+
+
+def released(run: Run, ref: Ref, state: State, site: Site, is_usable: bool = False) -> State:
+    handle = state.handle(ref)
+    if handle is None:
+        return state
+    if ref.kind == "ambient":  # Whoever keeps it may connect again unseen.
+        return state.stored(ref, Handle(handle.type))
+    begun = None if handle.type.release_rolls_back else handle.begun
+    at = handle.released or (None if is_usable else site)
+    after = state.changed(ref, holding=False, in_transaction=False, begun=begun, wrote=False, released=at)
+    return _settled(run, ref, state, after, site)
+
+
+def _settled(run: Run, ref: Ref, before: State, after: State, site: Site) -> State:
+    earlier, later = before.handle(ref), after.handle(ref)
+    if earlier and later and earlier.owes and not later.owes:
+        run.record(Settlement(ref, site, True, bool(earlier.escaped), before.cause is not None))
+    return after
+
+
+def found_to_be(run: Run, ref: Ref, closed: bool, state: State) -> State | None:
+    """The state on the branch where a connection says that it is, or is not, closed."""
+    handle = state.handle(ref)
+    if handle is None:
+        return state
+    if not closed:
+        return None if handle.released and not handle.type.pooled else state
+    return state.changed(ref, holding=False, in_transaction=False, begun=None) if handle.type.free_when_closed else state
+
+
+def escape(run: Run, value: object, state: State, how: Literal["passed", "yielded", "stored"]) -> State:
+    """Someone else may now release whatever can be reached from the value."""
+    for ref, handle in list(state.handles(value)) if value else ():
+        if ref.kind != "ambient" and not handle.is_loan and _PERMANENCE.index(how) > _PERMANENCE.index(handle.escaped):
+            state = state.changed(ref, escaped=how)
+    return state
+
+
+def presumed_used(ref: Ref, state: State) -> State:
+    handle = state.handle(ref)
+    is_idle_session = handle and handle.type.role == "session" and not handle.holding
+    return state.changed(ref, holding=True, presumed=True, released=None) if is_idle_session else state

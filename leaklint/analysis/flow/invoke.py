@@ -1,0 +1,243 @@
+"""Calls into the project's own functions, by applying their summaries."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable
+from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
+
+from leaklint.analysis.flow import decorators, evaluation, facts, handles
+from leaklint.analysis.flow.events import Ended, Event, Pause, Settlement, Use
+from leaklint.analysis.flow.state import Fact, State, Step, each, may_fail
+from leaklint.analysis.flow.tracked import (
+    Argument,
+    Const,
+    FlowValue,
+    Handle,
+    Invocation,
+    Object,
+    Record,
+    Ref,
+    Thrown,
+    is_tracked,
+    renamed,
+)
+from leaklint.analysis.values import calls as resolution
+from leaklint.analysis.values import names
+from leaklint.analysis.values.domain import Frame, Func, Term, Value
+from leaklint.ir import nodes as ir
+from leaklint.ir.source import Site
+
+if TYPE_CHECKING:
+    from leaklint.analysis.flow.machine import Outcome, Run
+
+MAX_TRAIL = 6
+Variables = dict[object, FlowValue]
+
+
+def function(run: Run, invocation: Invocation, func: Func, state: State) -> list[Step]:
+    if not state.carries(invocation.arguments) and not _is_callback(run, invocation, func):
+        if wrapper := decorators.wrapper_of(run.resolver, func):
+            from leaklint.analysis.flow.calls import start
+
+            return start(run, replace(invocation, target=wrapper, receiver=None), state, invocation.awaited)
+    state, frame, variables = bind(run, invocation, func, state)
+    results = apply(run, frame, variables, state, invocation.site, invocation)
+    return may_fail(state, awaited=invocation.awaited) if results is None else [step for _, step in results]
+
+
+def construct(run: Run, invocation: Invocation, cls: ir.Class, state: State) -> list[Step]:
+    ref = Ref("own", None, (invocation.site,))
+    initialiser = resolution.constructor(run.resolver, cls)
+    given = tuple(argument.value for argument in invocation.arguments)
+
+    def finish(after: State, _: FlowValue | None) -> list[Step]:
+        after = handles.escape(run, given, after, "passed")
+        return [(after, ref) if after.carries(ref) else (after.stored(ref, None), None)]
+
+    if initialiser:
+        state = handles.allocate(run, ref, Object(cls), state)
+        return each(function(run, replace(invocation, target=initialiser, receiver=ref), initialiser, state), finish)
+    tracked = [argument for argument in invocation.arguments if is_tracked(argument.value)]
+    declared = _declared_fields(run, cls) if tracked else []
+    fields = [(a.key if isinstance(a.key, str) else "".join(declared[a.key : a.key + 1]), a.value) for a in tracked]
+    return finish(handles.allocate(run, ref, Object(cls, tuple(fields)), state), None)
+
+
+def _declared_fields(run: Run, cls: ir.Class) -> list[str]:
+    finals = (run.resolver.root(part.block).links.final for part in cls.body.parts if not part.name)
+    return [name for final in finals for name, definition in final.items() if isinstance(definition, ir.Declared)]
+
+
+def bind(run: Run, invocation: Invocation, func: Func, state: State) -> tuple[State, Frame, Variables]:
+    """The callee's frame, and its variables that start out tracked."""
+    arguments = invocation.arguments
+    named: dict[str, Value] = {a.key: a.term for a in arguments if isinstance(a.key, str)}
+    frame = resolution.enter_frame(func, invocation.call, [a.term for a in arguments if isinstance(a.key, int)], named)
+    parameters, tested = func.function.parameters, run.summaries.graph(func.function).tested
+    variables: Variables = dict(invocation.captured)
+    unmatched = {argument.term: argument for argument in arguments}
+    for parameter in parameters:
+        bound = frame.bindings.get(parameter.name)
+        value: FlowValue | None = None
+        if isinstance(bound, Term) and bound in unmatched:
+            value = unmatched.pop(bound).value
+        elif func.receiver and parameter is parameters[0]:
+            value = invocation.receiver
+        elif bound is None and not frame.is_open and isinstance(parameter.default, ir.Constant):
+            value = Const(parameter.default.value)
+        if value and (is_tracked(value) or parameter.name in tested):
+            variables[parameter.name] = value
+    for parameter in parameters:
+        if parameter.kind in ("rest", "named-rest"):
+            variables |= _gathered(parameter, unmatched)
+    return handles.escape(run, tuple(unmatched.values()), state, "passed"), frame, variables
+
+
+def _gathered(parameter: ir.Parameter, unmatched: dict[Term, Argument]) -> Variables:
+    extra = [a for a in unmatched.values() if isinstance(a.key, str) == (parameter.kind == "named-rest")]
+    if not any(is_tracked(a.value) for a in extra) or any(isinstance(a.term.expr, ir.Spread) for a in extra):
+        return {}
+    for argument in extra:
+        del unmatched[argument.term]
+    return {parameter.name: Record(tuple(a if isinstance(a.key, str) else replace(a, key=at) for at, a in enumerate(extra)))}
+
+
+def apply(
+    run: Run,
+    frame: Frame,
+    variables: Variables,
+    state: State,
+    site: Site,
+    invocation: Invocation | None = None,
+    at: int = 0,
+    thrown: Thrown | None = None,
+) -> list[tuple[str, Step]] | None:
+    """Each way that the callee ends, and by what. None if it has no summary, and so is taken to borrow."""
+    passed = state.reachable((*variables.values(), *(ref for ref in state.heap if ref.kind == "ambient")), True)
+    slots = {ref: ref if ref.kind == "ambient" else Ref("argument", index) for index, ref in enumerate(passed)}
+    entry = State(variables, {ref: state.heap[ref] for ref in passed}).renamed(lambda ref: slots.get(ref, ref))
+    summary = run.summaries.of(frame, entry, run.watching or state.is_exposed(), at, thrown)
+    if summary is None:
+        return None
+    originals = {slot: ref for ref, slot in slots.items()}
+
+    def ours(ref: Ref) -> Ref:
+        if ref.kind != "own":
+            return originals.get(ref, ref)
+        trail = ref.trail if len(ref.trail) < MAX_TRAIL else (*ref.trail[: MAX_TRAIL - 2], ref.trail[-1])
+        return Ref("own", ref.key, (site, *trail), ref.known)
+
+    is_callback = invocation is not None and isinstance(invocation.target, Func) and _is_callback(run, invocation, invocation.target)
+    for event in summary.events:
+        _relay(run, event, state, site, ours, slots.keys(), frame.function if is_callback else None, invocation)
+    keys = _argument_keys(run, frame, invocation)
+    results = []
+    for outcome in summary.outcomes:
+        if after := _after(run, outcome, state, passed, ours, keys):
+            results.append((outcome.kind, (after, renamed(outcome.value, ours))))
+    return results
+
+
+def _is_callback(run: Run, invocation: Invocation, func: Func) -> bool:
+    """Whether the function was handed to this one, rather than named by it."""
+    callee = invocation.node.callee
+    if not isinstance(callee, ir.Name) or func.outer is run.frame:
+        return False
+    return isinstance(callee.definition, ir.Parameter) or (callee.definition is None and _is_outer_parameter(callee.id, run.frame))
+
+
+def _is_outer_parameter(name: str, frame: Frame) -> bool:
+    scope = names.binding_scope(name, frame)
+    return scope is not None and isinstance(scope.links.definitions[name][0], ir.Parameter)
+
+
+def _relay(
+    run: Run,
+    event: Event,
+    state: State,
+    site: Site,
+    ours: Callable[[Ref], Ref],
+    passed: object,
+    callback: ir.Function | None,
+    invocation: Invocation | None,
+) -> None:
+    if isinstance(event, Use):
+        ref = ours(event.ref)
+        before = state.handle(ref)
+        if event.kind != "return" and not event.is_guarded and before and (event.released or not before.released):
+            handles.note_use(run, event.kind, ref, state, site, invocation and invocation.node)
+        elif event.kind == "use" and not before:
+            run.record(replace(event, site=site, released=None))
+    elif isinstance(event, Settlement):
+        run.record(replace(event, ref=ours(event.ref), site=site, after_error=event.after_error or state.cause is not None))
+    elif isinstance(event, Ended):
+        run.record(replace(event, ref=ours(event.ref)))
+    elif isinstance(event, Pause):
+        _relay_pause(run, event, state, site, ours, passed, callback)
+
+
+def _relay_pause(
+    run: Run, pause: Pause, state: State, site: Site, ours: Callable[[Ref], Ref], passed: object, callback: ir.Function | None
+) -> None:
+    inside = tuple(map(ours, pause.held))
+    anchor = pause.anchor or (pause.chain[0] if callback else None)
+    callback = pause.callback or callback
+    held = (*(ref for ref in state.held() if ref not in passed), *inside)  # type: ignore[operator]
+    taken = ours(pause.taken) if isinstance(pause.taken, Ref) else pause.taken
+    relayed = Pause(pause.kind, pause.what, (site, *pause.chain), held, taken, callback, anchor)
+    here = run.frame.function
+    if callback and anchor and pause.callback and (callback.is_within(here) or callback.name in run.frame.links.outer_names):
+        # Back with the callback's supplier. If the callback is written here, its own line is the better place.
+        is_here = callback.is_within(here) and anchor in pause.chain
+        chain = pause.chain[pause.chain.index(anchor) :] if is_here else relayed.chain
+        relayed = Pause(pause.kind, pause.what, chain, held, taken)
+    if held or run.watching:
+        run.record(relayed)
+
+
+def _argument_keys(run: Run, frame: Frame, invocation: Invocation | None) -> Callable[[str], Hashable]:
+    def key(name: str) -> Hashable:
+        bound = frame.bindings.get(name)
+        if invocation is None or invocation.call.frame is not run.frame:
+            return ir.unknown()
+        if isinstance(bound, Term):
+            return facts.subject(bound.expr)
+        if bound and isinstance(invocation.node.callee, ir.Attribute):
+            return facts.subject(invocation.node.callee.base)
+        default = next((p.default for p in frame.function.parameters if p.name == name and not frame.is_open), None)
+        return facts.subject(default) if isinstance(default, ir.Constant) else ir.unknown()
+
+    return key
+
+
+def _after(
+    run: Run, outcome: Outcome, state: State, passed: list[Ref], ours: Callable[[Ref], Ref], keys: Callable[[str], Hashable]
+) -> State | None:
+    """The caller's state after this outcome. None if the caller knows that it cannot happen."""
+    exit_state = outcome.state
+    if exit_state.facts and (exit_state.heap or passed):
+        known = state.facts.copy()
+        for key, fact in exit_state.facts.items():
+            key = facts.translated(key, keys)
+            is_test = not (type(key) is tuple and key[0] == "equals")
+            if is_test and facts.truth(known, key) == (not fact.value):
+                return None
+            known[key] = known.get(key) or Fact(fact.value, run.at)
+        state = state.knowing(known)
+    for ref in passed:
+        state = state.stored(ref, None)
+    given = evaluation.as_bag(outcome.value).items
+    for ref, cell in exit_state.heap.items():
+        if ref.kind == "own" and isinstance(cell, Handle) and outcome.kind == "return" and not cell.is_loan:
+            # Only a connection that is handed over as itself becomes the caller's duty.
+            is_handed_over = ref in given and cell.escaped != "stored"
+            cell = replace(cell, escaped="" if is_handed_over else "stored" if cell.escaped or _is_kept(ref, outcome) else "")
+        cell = renamed(cell, ours)
+        state = handles.allocate(run, ours(ref), cell, state) if ref.kind == "own" else state.stored(ours(ref), cell)
+    return state
+
+
+def _is_kept(ref: Ref, outcome: Outcome) -> bool:
+    return ref in outcome.state.reachable(outcome.value)

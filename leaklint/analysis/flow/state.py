@@ -1,0 +1,168 @@
+"""What is known at one point of one path."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from typing import Any
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from leaklint.analysis.flow.tracked import (
+    CANCEL,
+    ERROR,
+    Cell,
+    Const,
+    Coroutine,
+    FlowValue,
+    Handle,
+    Object,
+    Ref,
+    Task,
+    Thrown,
+    refs_in,
+    renamed,
+)
+from leaklint.ir.source import Site
+
+
+class Cause(Struct, frozen=True):
+    """The latest exception on a path."""
+
+    thrown: Thrown
+    site: Site
+    by: str
+    """What raised it: `call`, `await`, `yield` or `raise`."""
+
+
+class Fact(Struct, frozen=True):
+    value: object
+    at: int
+    """The instruction that learned it."""
+
+
+class State(Struct, eq=False):
+    """Never changed once made. Each change gives a new state."""
+
+    variables: dict[Any, FlowValue] = {}
+    heap: dict[Ref, Cell] = {}
+    facts: dict[Hashable, Fact] = {}
+    cause: Cause | None = None
+
+    def key(self) -> Hashable:
+        """States with one key hold the same things, and may merge."""
+        tracked = frozenset(item for item in self.variables.items() if type(item[1]) is not Const)
+        return tracked, frozenset(self.heap.items())
+
+    def merged(self, other: State) -> State:
+        """What both know. It is `self` if that is all of it."""
+        variables, facts = self.variables, self.facts
+        if variables is not other.variables:
+            variables = {name: value for name, value in variables.items() if other.variables.get(name) == value}
+        if facts is not other.facts:
+            facts = {key: fact for key, fact in facts.items() if key in other.facts and other.facts[key].value == fact.value}
+        cause = self.cause and other.cause and self.cause
+        unchanged = len(variables) == len(self.variables) and len(facts) == len(self.facts) and cause is self.cause
+        return self if unchanged else State(variables, self.heap, facts, cause)
+
+    def bound(self, variable: object, value: FlowValue | None) -> State:
+        if self.variables.get(variable) == value:
+            return self
+        variables = self.variables.copy()
+        if value is None:
+            del variables[variable]
+        else:
+            variables[variable] = value
+        return State(variables, self.heap, self.facts, self.cause)
+
+    def stored(self, ref: Ref, cell: Cell | None) -> State:
+        if self.heap.get(ref) == cell:
+            return self
+        heap = self.heap.copy()
+        if cell is None:
+            del heap[ref]
+        else:
+            heap[ref] = cell
+        return State(self.variables, heap, self.facts, self.cause)
+
+    def changed(self, ref: Ref, **changes: Any) -> State:
+        return self.stored(ref, replace(self.heap[ref], **changes))
+
+    def knowing(self, facts: dict[Hashable, Fact]) -> State:
+        return State(self.variables, self.heap, facts, self.cause)
+
+    def renamed(self, names: Callable[[Ref], Ref]) -> State:
+        variables = {name: renamed(value, names) for name, value in self.variables.items()}
+        return State(variables, {names(ref): renamed(cell, names) for ref, cell in self.heap.items()}, self.facts, self.cause)
+
+    def handle(self, ref: object) -> Handle | None:
+        cell = self.heap.get(ref) if type(ref) is Ref else None
+        return cell if type(cell) is Handle else None
+
+    def handles(self, values: object = None) -> Iterator[tuple[Ref, Handle]]:
+        """Every handle, or those that can be reached from `values`."""
+        for ref in self.heap if values is None else self.reachable(values):
+            if type(cell := self.heap[ref]) is Handle:
+                yield ref, cell
+
+    def held(self) -> tuple[Ref, ...]:
+        return tuple(ref for ref, cell in self.heap.items() if type(cell) is Handle and cell.is_held)
+
+    def is_exposed(self) -> bool:
+        """Whether what an unrelated call does could matter: it might raise, or wait."""
+        for cell in self.heap.values():
+            if type(cell) is Handle and (cell.in_transaction or (cell.holding and (cell.type.pooled or not cell.is_loan))):
+                return True
+        return False
+
+    def reachable(self, values: object, through_tasks: bool = False) -> list[Ref]:
+        """Whoever has a task cannot get at the connections that it uses."""
+        found: dict[Ref, None] = {}
+        waiting = [values]
+        while waiting:
+            for ref in refs_in(waiting.pop()):
+                if ref not in found and ref in self.heap:
+                    found[ref] = None
+                    if through_tasks or type(self.heap[ref]) is not Task:
+                        waiting.append(self.heap[ref])
+        return list(found)
+
+    def carries(self, values: object) -> bool:
+        """Whether anything more than an empty object can be reached from `values`."""
+        return any(type(self.heap[ref]) is not Object for ref in self.reachable(values))
+
+    def swept(self, is_live: Callable[[object], bool]) -> State:
+        """Without the variables that are never read again, and the cells that then cannot matter."""
+        variables = {name: value for name, value in self.variables.items() if is_live(name)}
+        kept = self.reachable((*variables.values(), *(ref for ref, cell in self.heap.items() if _matters(ref, cell))), True)
+        if len(variables) == len(self.variables) and len(kept) == len(self.heap):
+            return self
+        return State(variables, {ref: self.heap[ref] for ref in kept}, self.facts, self.cause)
+
+
+def _matters(ref: Ref, cell: Cell) -> bool:
+    if isinstance(cell, Handle):
+        return ref.kind == "argument" or cell.holding or cell.in_transaction
+    return ref.kind != "own" or isinstance(cell, Task) or (isinstance(cell, Coroutine) and cell.frame is not None)
+
+
+Step = tuple[State, FlowValue | None]
+"""One way for an operation to end: a `Thrown` value means that it raised, and None that the result is not followed."""
+
+
+def may_fail(state: State, value: FlowValue | None = None, awaited: bool = False, after: State | None = None) -> list[Step]:
+    """The steps of an operation that can raise. If it does not, the state is `after`."""
+    return [(after or state, value), (state, ERROR), *([(state, CANCEL)] if awaited else [])]
+
+
+def each(steps: Iterable[Step], then: Callable[[State, FlowValue | None], Iterable[Step]]) -> list[Step]:
+    """Carries on from each step that did not raise."""
+    return [after for state, value in steps for after in ([(state, value)] if type(value) is Thrown else then(state, value))]
+
+
+def distinct(steps: Iterable[Step]) -> list[Step]:
+    merged: dict[Hashable, Step] = {}
+    for state, value in steps:
+        key = state.key(), value
+        merged[key] = (merged[key][0].merged(state) if key in merged else state, value)
+    return list(merged.values())

@@ -1,0 +1,233 @@
+"""The values that the flow follows. Anything else is None to it, and is left to the resolver."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Hashable, Iterator
+from typing import Any, Literal, TypeAlias, TypeVar
+
+from msgspec import Struct
+from msgspec.structs import astuple
+
+from leaklint.analysis.values.domain import Frame, Func, Known, Term, Value
+from leaklint.ir import nodes as ir
+from leaklint.ir.source import Site
+from leaklint.knowledge.schema import Action, Type
+
+T = TypeVar("T")
+
+
+class Ref(Struct, frozen=True, cache_hash=True):
+    """Names a cell of the heap."""
+
+    kind: Literal["own", "argument", "borrowed", "ambient"]
+    """Made by this function or a callee; passed by the caller; a root's parameter; or reached by a global or attribute."""
+    key: Hashable = None
+    trail: tuple[Site, ...] = ()
+    """The call in this function that made it, then the calls below that."""
+    known: Known | None = None
+
+
+class Const(Struct, frozen=True):
+    value: object
+
+
+class Compound(Struct, frozen=True, cache_hash=True):
+    """Something that may have references inside it."""
+
+
+class View(Compound):
+    """A cursor, transaction or query. Its methods act on its connection."""
+
+    type: Type
+    ref: Ref
+
+
+class Bound(Compound):
+    receiver: FlowValue
+    name: str
+
+
+class Argument(Compound):
+    key: str | int
+    value: FlowValue | None
+    term: Term
+
+
+class Record(Compound):
+    """A tuple, or a mapping with literal keys."""
+
+    items: tuple[Argument, ...]
+
+    def get(self, key: object) -> FlowValue | None:
+        return next((item.value for item in self.items if item.key == key), None)
+
+
+class Bag(Compound):
+    """A list built up piece by piece."""
+
+    items: tuple[FlowValue, ...]
+    repeats: bool = False
+
+
+class Closure(Compound):
+    func: Func
+    captured: tuple[tuple[str, FlowValue], ...] = ()
+
+
+class Invocation(Compound):
+    """A call, ready to make. As a value, one that runs only when awaited, entered or called."""
+
+    call: Term
+    target: Value | None
+    receiver: FlowValue | None = None
+    arguments: tuple[Argument, ...] = ()
+    captured: tuple[tuple[str, FlowValue], ...] = ()
+    work: Invocation | None = None
+    """The call that this one arranges, as `submit(f, x)` arranges `f(x)`."""
+    awaited: bool = False
+    opens_block: bool = False
+
+    @property
+    def node(self) -> ir.Call:
+        assert isinstance(self.call.expr, ir.Call)
+        return self.call.expr
+
+    @property
+    def site(self) -> Site:
+        return self.node.site
+
+    def argument(self, places: str) -> FlowValue | None:
+        keys = places.split("|")
+        return next((argument.value for argument in self.arguments if str(argument.key) in keys), None)
+
+
+class Ending(Compound):
+    """What leaving a `with` block does to `subject`."""
+
+    action: Action | Literal["resume", "exit-method"]
+    subject: FlowValue | None = None
+    detail: Hashable = None
+
+
+class Entered(Compound):
+    """A manager on an exit stack."""
+
+    ending: Ending
+    site: Site
+    is_async: bool
+
+
+class Answer(Compound):
+    """The result of asking a connection whether it is closed (or, if not `closed`, open)."""
+
+    ref: Ref
+    closed: bool
+
+
+class Thrown(Struct, frozen=True):
+    kind: Literal["error", "cancel", "close"]
+    """An ordinary error, a task's cancellation, or the closing of a generator."""
+    name: str = ""
+
+    def is_caught_by(self, names: Collection[str] | None) -> bool | None:
+        """Whether a handler for these exceptions catches it. None if it may."""
+        if names is None or {"BaseException", _CAUGHT_BY[self.kind], self.name or None}.intersection(names):
+            return True
+        return None if self.kind == "error" and set(names) - _NOT_ORDINARY else False
+
+
+ERROR, CANCEL, CLOSE = Thrown("error"), Thrown("cancel"), Thrown("close")
+_CAUGHT_BY = {"error": "Exception", "cancel": "CancelledError", "close": "GeneratorExit"}
+_NOT_ORDINARY = {"CancelledError", "GeneratorExit", "KeyboardInterrupt", "SystemExit"}
+
+FlowValue: TypeAlias = Const | Ref | Compound | Thrown
+
+
+# Cells
+
+
+class Handle(Struct, frozen=True, cache_hash=True):
+    """A connection or session."""
+
+    type: Type
+    holding: bool = False
+    taken: Site | None = None
+    """For a thread's own connection, the call that opened it by hand."""
+    released: Site | None = None
+    in_transaction: bool = False
+    begun: Site | None = None
+    """The explicit begin of the open transaction."""
+    autocommit: bool = False
+    wrote: bool = False
+    escaped: Literal["", "passed", "yielded", "stored"] = ""
+    is_loan: bool = False
+    """A context manager or provider owes its release."""
+    presumed: bool = False
+    """A session that holds a connection only if whoever it was lent to has queried."""
+    ended_by_with: Site | None = None
+    provider: Site | ir.Loop | None = None
+    """The `next` or `async for` that took it from a provider."""
+
+    @property
+    def owes(self) -> bool:
+        fate = self.type.dropped
+        return self.holding and fate != "returned" and (fate != "returned-if-idle" or self.in_transaction)
+
+    @property
+    def is_held(self) -> bool:
+        """Whether others are kept waiting: for a pool's slot, or for a transaction's locks."""
+        is_dedicated = self.escaped == "stored" and self.type.role != "session"
+        return (self.in_transaction or (self.holding and self.type.pooled)) and not (self.presumed or is_dedicated)
+
+
+class Object(Compound):
+    cls: ir.Class
+    fields: tuple[tuple[str, FlowValue], ...] = ()
+
+
+class Coroutine(Compound):
+    """A generator: not yet started, suspended at `at`, or (with neither) running or finished."""
+
+    start: Invocation | None = None
+    is_manager: bool = False
+    frame: Frame | None = None
+    at: int = 0
+    variables: tuple[tuple[Any, FlowValue], ...] = ()
+    loop: ir.Loop | None = None
+
+
+class Stack(Compound):
+    callbacks: tuple[Invocation | Entered, ...] = ()
+
+
+class Task(Compound):
+    """Work that was started and that nobody has waited for yet."""
+
+    kind: Action
+    uses: tuple[Ref, ...]
+    pauses: frozenset[Any] = frozenset()
+    group: Hashable = None
+
+
+Cell: TypeAlias = Handle | Object | Coroutine | Stack | Task
+
+
+def refs_in(value: object) -> Iterator[Ref]:
+    if type(value) is Ref:
+        yield value
+    elif isinstance(value, Compound | tuple):
+        for part in value if isinstance(value, tuple) else astuple(value):
+            if isinstance(part, Ref | Compound | tuple):
+                yield from refs_in(part)
+
+
+def renamed(value: T, names: Callable[[Ref], Ref]) -> T:
+    if type(value) is Ref:
+        return names(value)  # type: ignore[return-value]
+    if isinstance(value, Compound):
+        return type(value)(*(renamed(part, names) for part in astuple(value)))
+    return tuple(renamed(part, names) for part in value) if type(value) is tuple else value  # type: ignore[return-value]
+
+
+def is_tracked(value: object) -> bool:
+    return isinstance(value, Ref | Compound)

@@ -1,0 +1,1 @@
+"""Pools: how each is set up, and how long it lives."""

@@ -1,0 +1,110 @@
+"""Questions about the whole service, each answered by a search of the project's text."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterator
+
+from leaklint.analysis.links import linked_family
+from leaklint.analysis.pools.constructions import Construction
+from leaklint.analysis.values import callers, frameworks
+from leaklint.analysis.values.domain import Frame, Known, Method
+from leaklint.analysis.values.resolver import Resolver
+from leaklint.ir import nodes as ir
+from leaklint.ir.source import Module
+from leaklint.knowledge.schema import Action
+
+_TEST_FILE = re.compile(r"(?:^|/)(?:tests?/|__tests__/|test_[^/]*\.py$|[^/]*_test\.py$|tests\.py$|conftest\.py$)|\.(?:test|spec)\.[cm]?[jt]sx?$")
+_TIMEOUT_SETTINGS = ("statement_timeout", "max_execution_time", "max_statement_time")
+_SETS_TIMEOUT = re.compile(rf"""(?:{"|".join(_TIMEOUT_SETTINGS)})['"]?\s*(?:[=:,]|TO\b)""", re.IGNORECASE)
+_SHUTDOWN_WORDS = ("SIGTERM", "shutdown", "stop", "atexit", "lifespan", "on_cleanup")
+
+
+def is_test_code(root: str, path: str) -> bool:
+    return bool(_TEST_FILE.search(os.path.relpath(path, root).replace(os.sep, "/")))
+
+
+def is_ever_closed(construction: Construction, action: Action) -> bool:
+    """Whether anything outside the tests calls, or hands on, a method that does this to the object."""
+    resolver = construction.resolver
+    for verb in (name for name, member in construction.type.members.items() if member.does == action):
+        for part in resolver.codebase.parts_mentioning(verb):
+            if f".{verb}" in part.words and not is_test_code(resolver.codebase.root, part.module.path):
+                for function, links in linked_family(part.block):
+                    mentions = (expr for call in links.calls for expr in ir.operands(call) if ir.last_name(expr) == verb)
+                    if any(_acts_on(construction, expr, resolver.root(function)) for expr in mentions):
+                        return True
+    return False
+
+
+def _acts_on(construction: Construction, expr: ir.Expr, frame: Frame) -> bool:
+    with construction.resolver.search():
+        values = construction.resolver.resolve(expr, frame)
+    receivers = (value.receiver for value in values if isinstance(value, Method) and value.receiver)
+    return any(_may_be(receiver, construction) for receiver in receivers)
+
+
+def _may_be(known: Known, construction: Construction) -> bool:
+    made = known.origin.expr if known.origin else None
+    return made is construction.term.expr or (known.type is construction.type and not isinstance(made, ir.Call))
+
+
+def has_shutdown_or_serves(resolver: Resolver) -> bool:
+    codebase = resolver.codebase
+    if any(next(codebase.parts_mentioning(word), None) for word in _SHUTDOWN_WORDS):
+        return True
+    return any(starts_server(resolver, codebase.module(path)) for path in codebase.files)
+
+
+def starts_server(resolver: Resolver, module: Module) -> bool:
+    """Whether the module builds or runs a web application."""
+    catalog = resolver.catalog
+    applications = {kind.name for kind in catalog.types.values() if any(m.does in ("serve", "lifecycle") for m in kind.members.values())}
+    words = {name.rpartition(".")[2] for name, m in catalog.names.items() if m.does == "serve" or m.returns in applications}
+    for part in module.parts():
+        if any(word in part.words or f".{word}" in part.words for word in words):
+            for function, links in linked_family(part.block):
+                methods = (resolver.method(call, resolver.root(function)) for call in links.calls if call.name in words)
+                if any(method and (method.member.does == "serve" or method.member.returns in applications) for method in methods):
+                    return True
+    return False
+
+
+def runs_as_server_starts(resolver: Resolver, function: ir.Function, depth: int = 3) -> bool:
+    if frameworks.route(resolver, function):
+        return False
+    if starts_server(resolver, function.site.part.module) and not _is_command(function):
+        return True
+    uses = callers.direct_calls(resolver, function) if depth and function.kind == "function" else ()
+    return any(runs_as_server_starts(resolver, call.frame.function, depth - 1) for call in uses)
+
+
+def _is_command(function: ir.Function) -> bool:
+    return any(ir.last_name(d.callee if isinstance(d, ir.Call) else d) == "command" for d in function.decorators)
+
+
+def is_serverless(resolver: Resolver, module: Module, depth: int = 3) -> bool:
+    """Whether the module has a function's handler, or only such modules import it."""
+    names = {name for library in resolver.catalog.libraries.values() for h in library.handlers if h.serverless for name in h.name.split()}
+    for part in (part for name in sorted(names) for part in module.body.binding(name)):
+        if any((handler := frameworks.convention(resolver, function)) and handler.serverless for function in part.block.children):
+            return True
+    if not depth or not any(resolver.codebase.files_mentioning(name) for name in names):
+        return False
+    importers = list(_importers(resolver, module))
+    return bool(importers) and all(is_serverless(resolver, importer, depth - 1) for importer in importers)
+
+
+def _importers(resolver: Resolver, module: Module) -> Iterator[Module]:
+    codebase = resolver.codebase
+    stem = os.path.splitext(os.path.basename(module.path))[0]
+    stem = os.path.basename(os.path.dirname(module.path)) if stem in ("__init__", "index") else stem
+    found = {part.module for part in codebase.parts_mentioning(stem) if {"import", "require"} & part.words}
+    return (other for other in found if other is not module and not is_test_code(codebase.root, other.path))
+
+
+def sets_statement_timeout(resolver: Resolver) -> bool:
+    codebase = resolver.codebase
+    files = (path for word in _TIMEOUT_SETTINGS for path in codebase.files_mentioning(word))
+    return any(_SETS_TIMEOUT.search(codebase.module(path).text) for path in files)

@@ -1,0 +1,1 @@
+"""SQL text: where it is sent, and what has been pasted into it."""

@@ -1,0 +1,36 @@
+"""Statements that leave state in a server session, which a transaction pooler hands to somebody else."""
+
+from __future__ import annotations
+
+import re
+
+from leaklint.analysis.sql.statements import Statement
+from leaklint.analysis.values import text
+
+_START = r"(?:^|;)\s*"
+_TRACKED = r"LOCAL|TRANSACTION|CONSTRAINTS|(?:SESSION\s+)?(?:TIME\s*ZONE|client_encoding|NAMES|DateStyle|standard_conforming_strings|application_name)"
+_STATE = [
+    (rf"{_START}SET\s+(?!(?:{_TRACKED})\b)\S", "`SET`", "use `SET LOCAL` in a transaction"),
+    (r"\bset_config\s*\([^;]*,\s*false\s*\)", "`set_config(..., false)`", "pass `true`, in a transaction"),
+    (rf"{_START}LISTEN\b", "`LISTEN`", "listen on a direct connection"),
+    (r"\bpg_(?:try_)?advisory_lock(?:_shared)?\s*\(", "a session's advisory lock", "use `pg_advisory_xact_lock`"),
+    (rf"{_START}PREPARE\s+(?!TRANSACTION)", "`PREPARE`", "let the driver bind the parameters"),
+]
+_TEMPORARY = re.compile(rf"{_START}CREATE\s+TEMP(?:ORARY)?\s+TABLE\b(?![^;]*\bON\s+COMMIT\s+DROP)", re.IGNORECASE)
+
+
+def session_state(statement: Statement) -> tuple[str, str] | None:
+    """What the statement leaves behind, and the repair."""
+    if statement.dialect not in ("", "postgresql"):
+        return None
+    for spelling in text.spellings(statement.text):
+        for pattern, state, repair in _STATE:
+            if re.search(pattern, spelling, re.IGNORECASE):
+                return state, repair
+        if _TEMPORARY.search(spelling):
+            return "a temporary table", "add `ON COMMIT DROP`, and use it inside one transaction"
+    return None
+
+
+def begins_transaction(statement: Statement) -> bool:
+    return any(text.BEGINS.fullmatch(spelling) for spelling in text.spellings(statement.text))

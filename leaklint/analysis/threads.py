@@ -1,0 +1,28 @@
+"""Sessions that belong to a thread, and the request handlers that leave them open."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from leaklint.analysis.pools.constructions import Construction
+from leaklint.analysis.pools.services import is_test_code
+from leaklint.analysis.values import frameworks
+from leaklint.ir import nodes as ir
+
+if TYPE_CHECKING:
+    from leaklint.analysis.subject import Analysis
+
+
+def is_left_holding_by_a_handler(analysis: Analysis, session: Construction) -> bool:
+    for part in analysis.relevance.sharers():
+        if not is_test_code(analysis.codebase.root, part.module.path):
+            for function in filter(lambda function: _is_handler(analysis, function), part.block.family()):
+                origins = (ref.known.origin for ref in analysis.observe(function).left_holding if ref.known)
+                if any(origin and origin.expr is session.term.expr for origin in origins):
+                    return True
+    return False
+
+
+def _is_handler(analysis: Analysis, function: ir.Function) -> bool:
+    routed = frameworks.route(analysis.resolver, function)
+    return routed[1].member.does == "route" if routed else frameworks.convention(analysis.resolver, function) is not None

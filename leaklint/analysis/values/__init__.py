@@ -1,0 +1,1 @@
+"""What a value is: through imports, annotations, attributes, returns and arguments."""

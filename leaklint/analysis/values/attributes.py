@@ -1,0 +1,172 @@
+"""What an attribute of a value is."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
+
+from leaklint.analysis.values import calls, names, stores
+from leaklint.analysis.values.domain import (
+    ClassValue,
+    External,
+    Func,
+    Instance,
+    Known,
+    Method,
+    ModuleValue,
+    Term,
+    Value,
+    Values,
+    is_informative,
+    union,
+)
+from leaklint.ir import nodes as ir
+from leaklint.knowledge.schema import Member
+
+if TYPE_CHECKING:
+    from leaklint.analysis.values.resolver import Resolver
+
+CLOSED_SET = "language.Member"
+
+
+def attribute(resolver: Resolver, base: Value, name: str, here: Term) -> Values:
+    """`here` is the expression that reads it, and the answer when nothing is known."""
+    values: Values = ()
+    match base:
+        case Term(ir.Changed(earlier, path, value), frame):
+            if value and len(path) == 1 and isinstance(path[0], ir.Constant) and path[0].value == name:
+                return resolver.resolve(value, frame)
+            olders = (older for older in resolver.resolve(earlier, frame) if isinstance(older, Term))
+            return resolver.remember(
+                frame, (base.expr, here), (), lambda: union(attribute(resolver, older, name, here) for older in olders)
+            )
+        case Term(ir.Constant(None)):
+            return ()
+        case Term():
+            pass
+        case External(path):
+            return (names.library(resolver, f"{path}.{name}"),)
+        case Method(member, path, receiver):
+            if member.value:
+                return attribute(resolver, _as_object(resolver, member, receiver), name, here)
+            if receiver is None:
+                return (names.library(resolver, f"{path}.{name}"),)
+        case Known():
+            values = _of_known(resolver, base, name)
+        case ModuleValue():
+            values = names.module_attribute(resolver, base, name)
+        case Instance() | ClassValue():
+            values = _of_class(resolver, base, name)
+    if resolver.searching and isinstance(base, ModuleValue | Instance | ClassValue) and not is_informative(values):
+        values = union((values, stores.anywhere(resolver, base, name)))
+    return values or (here,)
+
+
+def _as_object(resolver: Resolver, member: Member, receiver: Known | None) -> Known:
+    return receiver if receiver and member.value == "self" else resolver.known(member.value, receiver and receiver.origin, receiver)
+
+
+def _of_known(resolver: Resolver, base: Known, name: str) -> Values:
+    own = _of_class(resolver, Instance(base.cls), name) if base.cls else ()
+    return own if is_informative(own) and not isinstance(own[0], Method | Known) else _of_type(resolver, base, name) or own
+
+
+def _of_type(resolver: Resolver, base: Known, name: str) -> Values:
+    member = resolver.catalog.member(base.type, name)
+    if member is None:
+        return stores.anywhere(resolver, base, name) if base.type.role == "state" else ()
+    is_plain_attribute = member.value and not (member.does or member.returns)
+    return (_as_object(resolver, member, base) if is_plain_attribute else Method(member, name, base),)
+
+
+def _of_class(resolver: Resolver, base: Instance | ClassValue, name: str) -> Values:
+    return resolver.remember(resolver.root(base.cls.scope), (base, name), (), _look_up, resolver, base, name)
+
+
+def _look_up(resolver: Resolver, base: Instance | ClassValue, name: str) -> Values:
+    values = _inherited(resolver, base, name)
+    if isinstance(base, Instance) and base.after is None and (not values or _is_abstract(values[0])):
+        # A mixin's attribute, or a method that only subclasses implement.
+        found = [_declared(resolver, heir, Instance(heir), name) for heir in resolver.hierarchy.heirs(base.cls)]
+        found = [group for group in found if group and not _is_abstract(group[0])]
+        if len(found) == 1 or (found and not values and not any(isinstance(group[0], Func) for group in found)):
+            return _bound(resolver, found[0], None)
+    if values and _is_abstract(values[0]):
+        return _bound(resolver, (replace(values[0], traits=values[0].traits | {"abstract"}),), base)  # type: ignore[union-attr]
+    return _bound(resolver, values, base)
+
+
+def _inherited(resolver: Resolver, base: Instance | ClassValue, name: str) -> Values:
+    order = resolver.hierarchy.order(base.cls)
+    if isinstance(base, Instance) and base.after in order:
+        order = order[order.index(base.after) + 1 :]
+    found: list[Values] = []
+    for ancestor in order:
+        if isinstance(ancestor, ir.Class):
+            values = _declared(resolver, ancestor, base, name)
+        elif isinstance(ancestor, Known) and not found:
+            values = _of_type(resolver, ancestor, name)
+        else:
+            continue
+        if values and _is_enum(order) and not isinstance(values[0], Func):
+            return (resolver.known(CLOSED_SET),)
+        if values and isinstance(values[0], Func):
+            return union(found) or values
+        if values:
+            found.append(values)
+            if is_informative(values):
+                break
+    return union(found)
+
+
+def _is_enum(order: tuple[object, ...]) -> bool:
+    return any(isinstance(ancestor, Known) and ancestor.type.role == "safe" for ancestor in order)
+
+
+def _declared(resolver: Resolver, cls: ir.Class, base: Instance | ClassValue, name: str) -> Values:
+    """What one class's body and methods bind the attribute to."""
+    values = names.member_of(resolver, cls.body, name)
+    if values and isinstance(values[0], Func):
+        return values
+    assigned = union(map(resolver.force, stores.in_class(resolver, cls, name)))
+    return union((assigned, values, tuple(_field_arguments(resolver, cls, base, name))))
+
+
+def _field_arguments(resolver: Resolver, cls: ir.Class, base: Value, name: str) -> Iterator[Value]:
+    """A field of a dataclass or model may be given any value of its type, whatever its default."""
+    if isinstance(base, Instance) and (cls.decorators or cls.bases):
+        for part in cls.body.binding(name):
+            frame = resolver.root(part.block)
+            field = frame.links.final.get(name)
+            if isinstance(field, ir.Declared) and not _is_class_constant(field.annotation):
+                yield from resolver.prefer_declared((Term(field, frame),), field.annotation, frame)
+
+
+def _is_class_constant(annotation: ir.Expr) -> bool:
+    return ir.last_name(annotation.base if isinstance(annotation, ir.Item) else annotation) in ("ClassVar", "Final")
+
+
+def _is_abstract(value: Value) -> bool:
+    if not isinstance(value, Func):
+        return False
+    body = value.function.body
+    return "abstract" in value.traits or not body or (len(body) == 1 and isinstance(body[0], ir.Raise))
+
+
+def _bound(resolver: Resolver, values: Values, base: Instance | ClassValue | None) -> Values:
+    return union(_bind(resolver, value, base) for value in values)
+
+
+def _bind(resolver: Resolver, value: Value, base: Instance | ClassValue | None) -> Values:
+    owner = value.function.method_of if isinstance(value, Func) else None
+    if not isinstance(value, Func) or owner is None or value.receiver or "static" in value.traits:
+        return (value,)
+    cls = base.cls if base else owner
+    if "class-method" in value.traits:
+        return (replace(value, receiver=ClassValue(cls)),)
+    if isinstance(base, ClassValue):
+        return (value,)
+    method = replace(value, receiver=Instance(cls))
+    return calls.returned(resolver, method, None) if "property" in value.traits else (method,)

@@ -1,0 +1,199 @@
+"""What comes out of lists, tuples and mappings."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from leaklint.analysis.values import attributes, calls, stores
+from leaklint.analysis.values.domain import (
+    ClassValue,
+    Frame,
+    Generator,
+    Items,
+    Known,
+    Method,
+    Row,
+    Term,
+    Value,
+    Values,
+    constant_of,
+    is_constant,
+    union,
+)
+from leaklint.ir import nodes as ir
+from leaklint.knowledge.schema import Action
+
+if TYPE_CHECKING:
+    from leaklint.analysis.values.resolver import Resolver
+
+NUMBER = "language.Number"
+_VIEWS = frozenset({"keys", "values", "items", "copy"})
+_LOOKUPS = frozenset({"get", "pop", "setdefault"})
+_DIGIT_TESTS = frozenset({"isdigit", "isdecimal", "isnumeric"})
+
+
+def is_spelled_out(expr: ir.Expr) -> bool:
+    """Whether an expression says more about its value than an annotation could."""
+    if isinstance(expr, ir.Constant):
+        return expr.value is not None
+    if isinstance(expr, ir.Sequence | ir.Mapping):
+        return bool(ir.operands(expr))
+    return isinstance(expr, ir.Text | ir.Comprehension)
+
+
+def is_container(value: Value) -> bool:
+    return isinstance(value, Items) or (
+        isinstance(value, Term) and isinstance(value.expr, ir.Sequence | ir.Mapping | ir.Comprehension | ir.Changed)
+    )
+
+
+def elements(resolver: Resolver, containers: Values, here: Term, of_values: bool = False) -> Values:
+    """What iterating gives. For a mapping that is its keys, unless `of_values`."""
+    return union(_elements(resolver, container, here, of_values) for container in containers)
+
+
+def _elements(resolver: Resolver, container: Value, here: Term, of_values: bool) -> Values:
+    match container:
+        case Term(expr, frame):
+            found = resolver.remember(frame, (expr, of_values), (), _spelled_elements, resolver, container, of_values)
+            return tuple(here if value == container else value for value in found)
+        case Items(values):
+            return values
+        case Row(cells):
+            return union(cells)
+        case Generator():
+            return calls.yielded(resolver, container)
+        case Known(kind):
+            member = resolver.catalog.member(kind, "for")
+            if member and member.returns:
+                return calls.known_result(resolver, Method(member, "for", container), here)
+        case ClassValue(cls) if (base := resolver.hierarchy.library_base(cls)) and base.type.role == "safe":
+            return (base,)
+    return (here,)
+
+
+def _spelled_elements(resolver: Resolver, container: Term, of_values: bool) -> Values:
+    """The container itself stands for an element that cannot be seen."""
+    frame = container.frame
+
+    def inside(expr: ir.Expr) -> Values:
+        return elements(resolver, resolver.resolve(expr, frame), container, of_values)
+
+    match container.expr:
+        case ir.Sequence(items):
+            return union(inside(i.value) if isinstance(i, ir.Spread) else resolver.resolve(i, frame) for i in items)
+        case ir.Mapping(entries):
+            return union(inside(v) if k is None else resolver.resolve(v if of_values else k, frame) for k, v in entries)
+        case ir.Comprehension(ir.Sequence([key, value]), is_mapping=True):
+            return resolver.resolve(value if of_values else key, frame)
+        case ir.Comprehension(element):
+            return resolver.resolve(element, frame)
+        case ir.Operation("+" | "|", operands):
+            return union(map(inside, operands))
+        case ir.Operation("*", [left, right]):
+            return inside(right if isinstance(right, ir.Sequence | ir.Constant) and not isinstance(left, ir.Sequence | ir.Constant) else left)
+        case ir.Constant(None):
+            return ()
+        case ir.Constant():
+            return (Term(ir.Constant("x"), frame),)
+        case ir.Changed(base, [key], ir.Expr() as value):
+            return union((inside(base), resolver.resolve(value if of_values else key, frame)))
+        case ir.Changed(base, [], None, ir.Call(positional=[*_, added]) as call):
+            spreads = call.name in ("extend", "update")
+            return union((inside(base), inside(added) if spreads else resolver.resolve(added, frame)))
+        case ir.Changed(base, [_, *_]):
+            return inside(base)
+        case _:
+            return (container,)
+
+
+def item(resolver: Resolver, container: Value, spelling: ir.Expr, key: ir.Expr, here: Term) -> Values:
+    """`spelling[key]`, where `spelling` resolves to `container`."""
+    index = constant_of(resolver.resolve(key, here.frame)) if isinstance(key, ir.Constant | ir.Name) else None
+    at = index.value if index else None
+    if isinstance(key, ir.Operation) and key.operator == "slice":
+        return (container,) if is_container(container) else (here,)
+    match container:
+        case Known(kind) if kind.role == "state" and (name := at if isinstance(at, str) else ir.last_name(key)):
+            return stores.anywhere(resolver, container, name) or (here,)
+        case Known(kind):
+            has_items = resolver.catalog.member(kind, "[]")
+            return attributes.attribute(resolver, container, "[]", here) if has_items else (here,)
+        case Row(cells) if isinstance(at, int) and at < len(cells):
+            return cells[at] or (here,)
+        case Term(ir.Sequence(items), frame) if isinstance(at, int) and -len(items) <= at < len(items):
+            if not any(isinstance(entry, ir.Spread) for entry in items):
+                return resolver.resolve(items[at], frame)
+        case Term(ir.Mapping(entries), frame) if index:
+            if exact := [v for k, v in entries if isinstance(k, ir.Constant) and k.value == at]:
+                return resolver.resolve(exact[-1], frame)
+    if not is_container(container) and not isinstance(container, Row):
+        return (here,)
+    is_local = isinstance(spelling, ir.Name) and spelling.definition is not None
+    kept = () if is_local else stores.in_container(resolver, spelling, here.frame)
+    return union((kept, _elements(resolver, container, here, True))) or (here,)
+
+
+def method_result(resolver: Resolver, call: ir.Call, callee: ir.Attribute, frame: Frame) -> Values:
+    """The result of a method of a built-in container. Nothing if the call is no such thing."""
+    name = callee.name
+    if name not in _VIEWS and name not in _LOOKUPS:
+        return ()
+    containers = resolver.resolve(callee.base, frame)
+    if not any(map(is_container, containers)):
+        return ()
+    here = Term(call, frame)
+    if name in _LOOKUPS:
+        key = call.positional[0] if call.positional else ir.unknown()
+        defaults = [resolver.resolve(default, frame) for default in call.positional[1:]]
+        return union((*(item(resolver, container, callee.base, key, here) for container in containers), *defaults))
+    if name == "copy":
+        return containers
+    keys, values = (elements(resolver, containers, here, of_values) or (here,) for of_values in (False, True))
+    if any(isinstance(container, Items) for container in containers):
+        keys = (here,)
+    return (Items((Row((keys, values)),) if name == "items" else keys if name == "keys" else values),)
+
+
+def builtin_result(resolver: Resolver, action: Action, subject: Term, call: Term) -> Values:
+    assert isinstance(call.expr, ir.Call)
+    frame = call.frame
+
+    def inside(expr: ir.Expr) -> Values:
+        return elements(resolver, resolver.resolve(expr, frame), call)
+
+    arguments = call.expr.positional
+    if action == "next":
+        return inside(subject.expr)
+    if action == "collect":
+        return (Items(inside(subject.expr)),)
+    if action == "enumerate":
+        return (Items((Row(((resolver.known(NUMBER),), inside(subject.expr))),)),)
+    if action == "zip":
+        return (Items((Row(tuple(map(inside, arguments))),)),)
+    if action in ("least", "most"):
+        return inside(subject.expr) if len(arguments) == 1 else union(resolver.resolve(a, frame) for a in arguments)
+    if action == "map" and len(arguments) > 1:
+        each = ir.Call(subject.expr, [ir.Element(iterable) for iterable in arguments[1:]], {}, call.expr.site)
+        return (Items(resolver.resolve(each, frame)),)
+    return ()
+
+
+def narrowed(resolver: Resolver, checked: ir.Checked, frame: Frame) -> Values:
+    """What a name must be for having passed a test. Nothing if the test does not pin it down."""
+    here = Term(checked, frame)
+    options: Values = ()
+    match checked.test:
+        case ir.Operation("in", [_, collection]):
+            containers = resolver.resolve(collection, frame)
+            options = () if any(map(is_constant, containers)) else elements(resolver, containers, here)
+        case ir.Operation("==", [_, ir.Constant() as other]):
+            options = (Term(other, frame),)
+        case ir.Call(ir.Attribute(_, name)) if name in _DIGIT_TESTS:
+            options = (resolver.known(NUMBER),)
+        case ir.Call(ir.Name("isinstance"), [_, ir.Sequence(kinds)]):
+            options = union(resolver.prefer_declared((here,), kind, frame) for kind in kinds)
+        case ir.Call(ir.Name("isinstance"), [_, kind]):
+            options = resolver.prefer_declared((here,), kind, frame)
+    is_fixed = all(is_constant(v) or (isinstance(v, Known) and v.type.role == "safe") for v in options)
+    return options if is_fixed else ()

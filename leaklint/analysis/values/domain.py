@@ -1,0 +1,180 @@
+"""The answers that the resolver gives. An expression resolves to a tuple of alternatives."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterable
+from typing import Any, TypeAlias
+
+from msgspec import Struct
+
+from leaklint.analysis.links import links_of
+from leaklint.ir import nodes as ir
+from leaklint.knowledge.schema import Member, Type
+
+MAX_ALTERNATIVES = 48
+
+
+class Frame:
+    """A function with its parameters bound by one call. A root frame has no call, and stands for all of them."""
+
+    __slots__ = ("bindings", "call", "depth", "function", "inspected", "is_open", "links", "memos", "outer")
+
+    def __init__(self, function: ir.Function, outer: Frame | None, call: Term | None = None, depth: int = 0) -> None:
+        self.function = function
+        self.links = links_of(function)
+        self.outer = outer
+        """The frame of the enclosing function."""
+        self.call = call
+        self.depth = depth
+        self.bindings: dict[str, Value] = {}
+        self.is_open = call is None
+        """Whether a parameter that is not bound may still have been passed."""
+        self.inspected: dict[tuple[str, bool], Hashable] = {}
+        """The bindings that were looked at. A summary made in this frame fits any call that agrees on them."""
+        self.memos: tuple[dict[Any, Any], dict[Any, Any]] = ({}, {})
+        """Answers found without and with a search of the project."""
+
+
+class Term(Struct, frozen=True):
+    """An expression in its frame. As an answer: a literal, some text, or something unknown."""
+
+    expr: ir.Expr
+    frame: Frame
+
+
+class External(Struct, frozen=True):
+    """A dotted name outside the project that no knowledge file describes."""
+
+    path: str
+
+
+class ModuleValue(Struct, frozen=True):
+    path: str
+
+
+class ClassValue(Struct, frozen=True):
+    cls: ir.Class
+
+
+class Instance(Struct, frozen=True):
+    cls: ir.Class
+    after: ir.Class | None = None
+    """For `super()`: look-ups start after this class."""
+
+
+class Known(Struct, frozen=True):
+    """An object of a type from a knowledge file."""
+
+    type: Type
+    origin: Term | None = None
+    """The call that made it, or the annotation that vouches for it."""
+    source: Known | None = None
+    """What it came from, as a cursor comes from a connection and that from a pool."""
+    cls: ir.Class | None = None
+    """The project's own subclass."""
+
+    def lineage(self) -> Iterable[Known]:
+        known: Known | None = self
+        while known:
+            yield known
+            known = known.source
+
+    @property
+    def pool(self) -> Known:
+        """The pool that it draws from, or the nearest thing to one that can be seen."""
+        owners = [known for known in self.lineage() if known.type.role]
+        return next((known for known in owners if known.type.role == "pool"), owners[-1] if owners else self)
+
+    @property
+    def identity(self) -> Hashable:
+        """Equal for two values that are surely one object."""
+        if self.origin is None or self.type.scope == "project":
+            return self.type.name
+        calls = [self.origin.expr]
+        frame = self.origin.frame
+        while frame.call and len(calls) < 4 and isinstance(self.origin.expr, ir.Call):
+            calls.append(frame.call.expr)
+            frame = frame.call.frame
+        return tuple(calls)
+
+
+class Method(Struct, frozen=True):
+    """A function or method from a knowledge file."""
+
+    member: Member
+    name: str
+    receiver: Known | None = None
+
+
+class Func(Struct, frozen=True):
+    """A function of the project."""
+
+    function: ir.Function
+    outer: Frame | None
+    receiver: Value | None = None
+    traits: frozenset[str] = frozenset()
+    """What its known decorators do to it: `manager`, `property`, `cache` and so on."""
+
+
+class Generator(Struct, frozen=True):
+    frame: Frame
+
+
+class Items(Struct, frozen=True):
+    """A collection, iterator or context manager, known only by what it gives."""
+
+    values: Values
+
+
+class Row(Struct, frozen=True):
+    cells: tuple[Values, ...]
+
+
+class Returning(Struct, frozen=True):
+    """Something callable, known only by what it returns."""
+
+    values: Values
+
+
+Value: TypeAlias = (
+    Term | External | ModuleValue | ClassValue | Instance | Known | Method | Func | Generator | Items | Row | Returning
+)
+Values: TypeAlias = tuple[Value, ...]
+
+
+def union(groups: Iterable[Values]) -> Values:
+    values = tuple(dict.fromkeys(value for group in groups for value in group))
+    if len(values) <= MAX_ALTERNATIVES:
+        return values
+    # Constants say the least, so they go first.
+    return tuple(sorted(values, key=lambda value: (is_constant(value), type(value) is Term))[:MAX_ALTERNATIVES])
+
+
+def is_constant(value: Value) -> bool:
+    return type(value) is Term and type(value.expr) is ir.Constant
+
+
+def constant_of(values: Values) -> ir.Constant | None:
+    """The one literal that all the alternatives are."""
+    constants = [value.expr for value in values if type(value) is Term and type(value.expr) is ir.Constant]
+    agree = constants and len(constants) == len(values) and all(c.value == constants[0].value for c in constants)
+    return constants[0] if agree else None
+
+
+def is_informative(values: Values) -> bool:
+    return any(type(value) not in (Term, External) for value in values)
+
+
+def known_of(values: Values) -> Known | None:
+    return next((value for value in values if type(value) is Known), None)
+
+
+def fingerprint(values: Values) -> Hashable:
+    """What a summary may depend on in an argument."""
+    return tuple(_essence(value) for value in values if type(value) is not Term)
+
+
+def _essence(value: Value) -> Hashable:
+    if type(value) is Known:
+        return value.type, value.pool.identity, value.identity if value.type.holds_connection else None
+    return value

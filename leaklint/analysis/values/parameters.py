@@ -1,0 +1,89 @@
+"""What a parameter is: what the call passed, what a framework injects, or what its annotation says."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from leaklint.analysis.values import callers, calls, frameworks
+from leaklint.analysis.values.annotations import instance_of
+from leaklint.analysis.values.domain import (
+    ClassValue,
+    Frame,
+    Func,
+    Generator,
+    Instance,
+    Items,
+    Known,
+    Term,
+    Values,
+    fingerprint,
+    is_informative,
+    union,
+)
+from leaklint.ir import nodes as ir
+
+if TYPE_CHECKING:
+    from leaklint.analysis.values.resolver import Resolver
+
+
+def argument(resolver: Resolver, parameter: ir.Parameter, frame: Frame) -> Values:
+    if parameter.name in frame.bindings:
+        values = resolver.force(frame.bindings[parameter.name])
+        frame.inspected[parameter.name, resolver.searching] = fingerprint(values)
+        return resolver.prefer_declared(values, parameter.annotation, frame.outer)
+    frame.inspected[parameter.name, resolver.searching] = frame.is_open
+    if not frame.is_open and parameter.default and frame.outer and not frameworks.dependency(resolver, parameter, frame):
+        return resolver.prefer_declared(resolver.resolve(parameter.default, frame.outer), parameter.annotation, frame.outer)
+    root = resolver.root(frame.function)
+    return _unbound(resolver, parameter, frame) if frame is root else resolver.resolve(parameter, root)
+
+
+def _unbound(resolver: Resolver, parameter: ir.Parameter, frame: Frame) -> Values:
+    unknown: Values = (Term(parameter, frame),)
+    if receiver := _receiver(resolver, parameter, frame):
+        return receiver
+    declared = resolver.prefer_declared(unknown, parameter.annotation, frame.outer)
+    if parameter.kind in ("rest", "named-rest"):
+        return (Items(declared),) if is_informative(declared) else unknown
+    injected = _injected(resolver, parameter, frame)
+    if any(isinstance(value, Known | Instance) for value in injected):
+        return injected
+    if is_informative(declared):
+        return declared
+    if request := frameworks.request_parameter(resolver, parameter, frame.function):
+        return (request,)
+    if parameter.default and frame.outer and not injected:
+        default = resolver.resolve(parameter.default, frame.outer)
+        if is_informative(default):
+            return (*default, *unknown)
+    return _passed(resolver, parameter, frame.function) or unknown if resolver.searching else unknown
+
+
+def _receiver(resolver: Resolver, parameter: ir.Parameter, frame: Frame) -> Values:
+    function, owner = frame.function, frame.function.method_of
+    if owner is None or frame.outer is None or parameter is not function.parameters[0] or parameter.kind != "plain":
+        return ()
+    (method,) = resolver.resolve(function, frame.outer) or (None,)
+    traits = method.traits if isinstance(method, Func) else frozenset()
+    if "static" in traits:
+        return ()
+    return (ClassValue(owner) if "class-method" in traits or function.name == "__new__" else Instance(owner),)
+
+
+def _injected(resolver: Resolver, parameter: ir.Parameter, frame: Frame) -> Values:
+    dependency = frameworks.dependency(resolver, parameter, frame)
+    provider = dependency and frameworks.provider(resolver, dependency)
+    if isinstance(provider, ClassValue):
+        return (instance_of(resolver, provider.cls, None),)
+    if not isinstance(provider, Func):
+        return ()
+    values = calls.returned(resolver, provider, None)
+    return union(calls.yielded(resolver, value) if isinstance(value, Generator) else (value,) for value in values)
+
+
+def _passed(resolver: Resolver, parameter: ir.Parameter, function: ir.Function) -> Values:
+    """What the first caller that says anything passes."""
+    for frame in callers.invocations(resolver, function):
+        if parameter.name in frame.bindings and is_informative(values := resolver.force(frame.bindings[parameter.name])):
+            return values
+    return ()

@@ -1,0 +1,161 @@
+"""Follows an expression to what it may be."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+from leaklint.analysis.recursion import Recursion
+from leaklint.analysis.values import attributes, calls, containers, names, parameters
+from leaklint.analysis.values.annotations import annotated
+from leaklint.analysis.values.classes import Hierarchy
+from leaklint.analysis.values.domain import (
+    ClassValue,
+    Frame,
+    Func,
+    Instance,
+    Known,
+    Method,
+    Term,
+    Value,
+    Values,
+    is_informative,
+    union,
+)
+from leaklint.frontends.codebase import Codebase
+from leaklint.ir import nodes as ir
+from leaklint.knowledge.catalog import Catalog
+from leaklint.knowledge.schema import Action
+
+T = TypeVar("T")
+
+
+class Resolver:
+    def __init__(self, codebase: Codebase, catalog: Catalog) -> None:
+        self.codebase = codebase
+        self.catalog = catalog
+        self.recursion = Recursion()
+        self.hierarchy = Hierarchy(self)
+        self.searching = False
+        """Whether questions may look up and across: at callers, and at assignments anywhere in the project."""
+        self._roots: dict[ir.Function, Frame] = {}
+
+    def root(self, function: ir.Function) -> Frame:
+        if function not in self._roots:
+            self._roots[function] = Frame(function, function.parent and self.root(function.parent))
+        return self._roots[function]
+
+    def resolve(self, expr: ir.Expr, frame: Frame) -> Values:
+        while type(expr) is ir.Name and expr.definition is not None:
+            expr = expr.definition
+        follow = _FOLLOWERS.get(type(expr))
+        if follow is None:
+            return (Term(expr, frame),)
+        return self.recursion.answer(frame.memos[self.searching], expr, (), follow, self, expr, frame)
+
+    def force(self, value: Value) -> Values:
+        return self.resolve(value.expr, value.frame) if type(value) is Term else (value,)
+
+    def remember(self, frame: Frame, key: Hashable, assumed: T, compute: Callable[..., T], *arguments: Any) -> T:
+        return self.recursion.answer(frame.memos[self.searching], key, assumed, compute, *arguments)
+
+    @contextmanager
+    def search(self, searching: bool = True) -> Iterator[None]:
+        before, self.searching = self.searching, searching
+        try:
+            yield
+        finally:
+            self.searching = before
+
+    def callee(self, call: ir.Call, frame: Frame) -> Value | None:
+        """What a call runs. A database verb on an unknown receiver is worth a search."""
+        target = calls.best_callable(self, self.resolve(call.callee, frame))
+        if target is None and call.name in self.catalog.telling_verbs and isinstance(call.callee, ir.Attribute):
+            with self.search():
+                target = calls.best_callable(self, self.resolve(call.callee, frame))
+        return target
+
+    def method(self, call: ir.Call, frame: Frame) -> Method | None:
+        """The callee, if a knowledge file describes it, with the case that fits this call applied."""
+        target = self.callee(call, frame)
+        return calls.specialised(self, target, Term(call, frame)) if isinstance(target, Method) else None
+
+    def action(self, expr: ir.Expr, frame: Frame) -> Action | None:
+        """What a decorator or context manager does, whether or not it is called first."""
+        named = expr.callee if isinstance(expr, ir.Call) else expr
+        return next((value.member.does for value in self.resolve(named, frame) if isinstance(value, Method)), None)
+
+    def known(self, name: str, origin: Term | None = None, source: Known | None = None) -> Known:
+        return Known(self.catalog.types[name], origin, source)
+
+    def prefer_declared(self, values: Values, annotation: ir.Expr | None, frame: Frame | None) -> Values:
+        """`values`, or if they say nothing, what the annotation does."""
+        if annotation is None or frame is None or is_informative(values):
+            return values
+        return annotated(self, annotation, frame) or values
+
+    def follow_Name(self, node: ir.Name, frame: Frame) -> Values:
+        return names.outer(self, node.id, frame)
+
+    def follow_Import(self, node: ir.Import, frame: Frame) -> Values:
+        module = names.imported(self, node.module, frame)
+        return attributes.attribute(self, module, node.member, Term(node, frame)) if node.member else (module,)
+
+    def follow_Attribute(self, node: ir.Attribute, frame: Frame) -> Values:
+        here = Term(node, frame)
+        return union(attributes.attribute(self, base, node.name, here) for base in self.resolve(node.base, frame))
+
+    def follow_Item(self, node: ir.Item, frame: Frame) -> Values:
+        here = Term(node, frame)
+        return union(containers.item(self, base, node.base, node.key, here) for base in self.resolve(node.base, frame))
+
+    def follow_Element(self, node: ir.Element, frame: Frame) -> Values:
+        return containers.elements(self, self.resolve(node.iterable, frame), Term(node, frame))
+
+    def follow_Entered(self, node: ir.Entered, frame: Frame) -> Values:
+        return union(calls.entered(self, manager, Term(node, frame)) for manager in self.resolve(node.manager, frame))
+
+    def follow_Call(self, node: ir.Call, frame: Frame) -> Values:
+        return calls.result(self, node, frame)
+
+    def follow_Parameter(self, node: ir.Parameter, frame: Frame) -> Values:
+        return parameters.argument(self, node, frame)
+
+    def follow_Function(self, node: ir.Function, frame: Frame) -> Values:
+        traits = (self.action(decorator, frame) for decorator in node.decorators)
+        return (Func(node, frame, None, frozenset(trait for trait in traits if trait)),)
+
+    def follow_Class(self, node: ir.Class, frame: Frame) -> Values:
+        return (ClassValue(node),)
+
+    def follow_Merge(self, node: ir.Merge, frame: Frame) -> Values:
+        return union(self.resolve(option, frame) for option in node.options)
+
+    def follow_Choice(self, node: ir.Choice, frame: Frame) -> Values:
+        return union((self.resolve(node.then, frame), self.resolve(node.otherwise, frame)))
+
+    def follow_Operation(self, node: ir.Operation, frame: Frame) -> Values:
+        if node.operator not in ("and", "or"):
+            return (Term(node, frame),)
+        return union(self.resolve(operand, frame) for operand in node.operands[node.operator == "and" :])
+
+    def follow_Await(self, node: ir.Await | ir.Bind, frame: Frame) -> Values:
+        return self.resolve(node.value, frame)
+
+    follow_Bind = follow_Await
+
+    def follow_Declared(self, node: ir.Declared, frame: Frame) -> Values:
+        values = self.resolve(node.value, frame) if node.value else (Term(node, frame),)
+        is_literal = all(isinstance(value, Term) and containers.is_spelled_out(value.expr) for value in values)
+        return values if is_literal else self.prefer_declared(values, node.annotation, frame)
+
+    def follow_Changed(self, node: ir.Changed, frame: Frame) -> Values:
+        values = self.resolve(node.base, frame)
+        return (*(value for value in values if type(value) in (Known, Instance, ClassValue, Func)), Term(node, frame))
+
+    def follow_Checked(self, node: ir.Checked, frame: Frame) -> Values:
+        return containers.narrowed(self, node, frame) or self.resolve(node.value, frame)
+
+
+_FOLLOWERS: dict[type, Callable[[Resolver, Any, Frame], Values]] = ir.methods_by_node(Resolver, "follow_")

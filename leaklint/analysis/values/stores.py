@@ -1,0 +1,98 @@
+"""Finds the assignments to an attribute or key."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING
+
+from leaklint.analysis.links import Store, linked_family
+from leaklint.analysis.values.domain import ClassValue, Frame, Instance, Known, Term, Value, Values, union
+from leaklint.ir import nodes as ir
+from leaklint.ir.source import Part
+
+if TYPE_CHECKING:
+    from leaklint.analysis.values.resolver import Resolver
+
+_ASSIGNED = re.compile(r'(?:"?\]|(?:, *[\w.]+)*\)?) *(?::[^=\n]*)?(?:[+|]|\?\?|\|\|)?=(?!=)|\b *[,:]\n')
+
+
+def in_class(resolver: Resolver, cls: ir.Class, name: str) -> Iterator[Term]:
+    """What the methods of a class assign to an attribute of their object, or of the class."""
+    for store, frame in _stores(resolver, (part for part in cls.body.parts if f".{name}" in part.words), name):
+        base = store.target.base
+        if isinstance(base, ir.Name) and any(_is_same(resolver, v, Instance(cls)) for v in resolver.resolve(base, frame)):
+            yield Term(store.value, frame)
+
+
+def anywhere(resolver: Resolver, owner: Value, name: str) -> Values:
+    """What any module assigns to an attribute or key of this object."""
+    found = _stores(resolver, resolver.codebase.parts_mentioning(name), name)
+    with resolver.search(False):
+        ours = [
+            Term(store.value, frame)
+            for store, frame in found
+            if any(_may_be(resolver, base, owner) for base in resolver.resolve(store.target.base, frame))
+        ]
+    return union(map(resolver.force, ours))
+
+
+def in_container(resolver: Resolver, container: ir.Expr, frame: Frame) -> Values:
+    """What the module's functions put into a global or an attribute that it keeps as a cache."""
+    name = ir.last_name(container)
+    parts = (part for part in frame.function.site.part.module.parts() if name and f"{name}[" in part.code)
+    return union(
+        resolver.resolve(store.value, resolver.root(function))
+        for part in parts
+        if re.search(rf"{re.escape(name)}\[[^\n]*\] *=(?!=)", part.code)
+        for function, links in linked_family(part.block)
+        for store in links.stores
+        if isinstance(store.target, ir.Item) and ir.last_name(store.target.base) == name
+    )
+
+
+def _stores(resolver: Resolver, parts: Iterable[Part], name: str) -> Iterator[tuple[Store, Frame]]:
+    for part in parts:
+        if not resolver.codebase.shortcuts or _may_assign(part.code, name):
+            for function, links in linked_family(part.block):
+                for store in links.stores:
+                    if _key(store.target) == name:
+                        yield store, resolver.root(function)
+
+
+def _may_assign(code: str, name: str) -> bool:
+    at = code.find(name)
+    while at >= 0:
+        if code[at - 1] in '."[' and _ASSIGNED.match(code, at + len(name)):
+            return True
+        at = code.find(name, at + 1)
+    return False
+
+
+def _key(target: ir.Attribute | ir.Item) -> object:
+    if isinstance(target, ir.Attribute):
+        return target.name
+    return target.key.value if isinstance(target.key, ir.Constant) else ir.last_name(target.key)
+
+
+def _may_be(resolver: Resolver, base: Value, owner: Value) -> bool:
+    if isinstance(owner, Known):  # An application is often passed about with no annotation.
+        return base.type is owner.type if isinstance(base, Known) else isinstance(base, Term)
+    return _is_same(resolver, base, owner)
+
+
+def _is_same(resolver: Resolver, base: Value, owner: Value) -> bool:
+    if isinstance(base, Instance | ClassValue) and isinstance(owner, Instance | ClassValue):
+        return resolver.hierarchy.are_related(base.cls, owner.cls)
+    return base == owner
+
+
+def by_key(resolver: Resolver, name: str) -> Values:
+    """What is assigned to a setting of this name: as a key, an attribute, a variable or a keyword."""
+    terms: list[Term] = []
+    for part in resolver.codebase.parts_mentioning(name):
+        for function, links in linked_family(part.block):
+            values = [store.value for store in links.stores if _key(store.target) == name]
+            values += [call.named[name] for call in links.calls if name in call.named]
+            terms += [Term(value, resolver.root(function)) for value in (*values, *links.definitions.get(name, ()))]
+    return union(map(resolver.force, terms))

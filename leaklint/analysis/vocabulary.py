@@ -1,0 +1,87 @@
+"""The words that make code worth reading, drawn from the knowledge files of the libraries that a project names."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from leaklint.knowledge.catalog import Catalog
+from leaklint.knowledge.schema import Action, Member, Type
+
+_OPENS: tuple[Action, ...] = ("acquire", "hold", "begin")
+_SHAPES_FLOW: tuple[Action, ...] = ("stack", "suppress", "exit", "stream", "thread", "process", "fork")
+_PASSES_THROUGH: tuple[Action, ...] = ("await", "closing", "lend", "manager", "next", "argument", "partial", "depends", "enter", "cache")
+
+Word = tuple[str, str]
+"""A word, and another that a file must mention for the first to count there. That is empty for `.attributes`."""
+
+
+class Vocabulary:
+    def __init__(self, catalog: Catalog, stems: Iterable[str]) -> None:
+        self.catalog = catalog
+        self.holders: set[Word] = set()
+        """What may give a connection, a session, or a maker of either."""
+        self.shared: set[Word] = set()
+        """What may give a session that outlives the function which queries it."""
+        self.topics: set[Word] = set()
+        """Anything else that a finding may be about."""
+        self.routes: set[Word] = set()
+        """What makes a route. It matters once a whole application is given a dependency."""
+        self.depends = set(catalog.verbs_that("depends"))
+        self.sinks: set[str] = set()
+        self.modules: set[str] = set()
+        """The top-level modules of database libraries."""
+        self.flow_words = {verb for action in _SHAPES_FLOW for verb in catalog.verbs_that(action)} | catalog.telling_verbs
+        self.wrappers = {verb for action in _PASSES_THROUGH for verb in catalog.verbs_that(action)}
+        self.text_words = {prefix + verb for verb in catalog.verbs_that("sql") for prefix in ("", ".")}
+        self.closes_threads = False
+        """Whether a thread can get a connection of its own that nothing closes."""
+        for stem in stems:
+            self._add_library(stem)
+        if self.modules:
+            self.topics |= {(f".{verb}", "") for verb in catalog.libraries["pep249"].telling_verbs} if "pep249" in catalog.libraries else set()
+            self._add_spawns(("process", "fork", "thread") if self.closes_threads else ("process", "fork"))
+
+    def _add_library(self, stem: str) -> None:
+        library = self.catalog.libraries[stem]
+        types = [kind for kind in library.types.values() if kind.role in ("pool", "connection", "session", "factory", "view")]
+        for name, member in self.catalog.names_of[stem].items():
+            module, word = name.partition(".")[0], name.rpartition(".")[2]
+            if "route" in (member.does, *(inner.does for inner in self._type(member.returns).members.values())):
+                self.routes.add((word, module))
+            if self._add_member((word, module), member) and member.does != "migrate":
+                self.modules.add(module)
+        for kind in types:
+            self.closes_threads |= kind.scope == "project" and bool(kind.cleanup_repair)
+            for word, member in kind.members.items():
+                is_query_of_connection = member.does == "query" and kind.role != "pool"
+                if word.isidentifier() and (kind.role == "pool" or member.does in _OPENS) and not is_query_of_connection:
+                    self._add_member((f".{word}", ""), member) if kind.role != "view" else None
+                self.sinks |= {word} if member.sql else set()
+        for kind in library.types.values():  # Models, whose attributes start queries.
+            for word, member in kind.members.items():
+                owner = self._type(self._type(member.value).belongs_to)
+                self.shared |= {(f".{word}", "")} if owner.role == "session" else set()
+        self.topics |= {(f".{verb}", "") for verb in library.telling_verbs}
+        self.topics |= {(setting.variable, stem) for setting in library.settings}
+
+    def _type(self, name: str) -> Type:
+        return self.catalog.types.get(name) or Type()
+
+    def _add_member(self, word: Word, member: Member) -> bool:
+        kind = self._type(member.returns or member.value)
+        self.sinks |= {word[0].lstrip(".")} if member.sql else set()
+        if kind.role == "session" and kind.scope != "value":
+            self.shared.add(word)
+        elif member.does in _OPENS or kind.holds_connection or kind.role in ("factory", "view"):
+            self.holders.add(word)
+        elif member.does in ("build", "migrate") or member.sql or kind.role == "pool":
+            self.topics.add(word)
+        else:
+            return False
+        return True
+
+    def _add_spawns(self, actions: tuple[Action, ...]) -> None:
+        for name, member in self.catalog.names.items():
+            members = self._type(member.returns).members.values()
+            if member.does in actions or any(inner.does in actions for inner in members):
+                self.topics.add((name.rpartition(".")[2], name.partition(".")[0]))

@@ -1,0 +1,32 @@
+"""What the rest of leaklint needs from a language's front end."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Sequence
+from typing import Protocol
+
+from msgspec import Struct
+
+from leaklint.ir.source import Module
+
+
+class Imports(Protocol):
+    def find(self, importer: str, module: str) -> str | None: ...
+
+    def submodule(self, package: str, name: str) -> str | None: ...
+
+
+class Frontend(Struct, frozen=True):
+    read_module: Callable[[str, bytes, bool], Module]
+    """From a path, its bytes, and whether shortcuts are allowed."""
+    check_syntax: Callable[[Module], bool]
+    comments: Callable[[str], dict[int, str]]
+    """From a module's text, the comment on each line that has one."""
+    imports: Callable[[str, Sequence[str], Collection[str], Collection[str]], Imports]
+    """From the project's root, further roots, its files, and the libraries that we know."""
+
+
+def frontend_for(language: str) -> Frontend:
+    from leaklint.frontends.python import imports, outline, reader
+
+    return Frontend(reader.read_module, reader.check_syntax, outline.comments, imports.ImportFinder)

@@ -1,0 +1,122 @@
+"""Turns the bytes of a Python file into a module whose parts are parsed on demand."""
+
+from __future__ import annotations
+
+import re
+import symtable
+import warnings
+from functools import cached_property
+from importlib.util import decode_source
+
+from leaklint.frontends.python.outline import Extent, blank, outline
+from leaklint.ir import nodes as ir
+from leaklint.ir.source import Body, Module, Part, Span, Unreadable
+from leaklint.ir.words import words_of
+
+_BINDS_ANY_WORD = re.compile(r"\s*(?:import|from|lazy|if|try|with|for|while|match|async|del|type)\b")
+_GLOBALS = re.compile(r"global\b((?:\\\n|.)*)")
+_TARGETS = re.compile(r"\s*([^=(]*(?:=(?:\s*[\w.]+\s*=(?!=))*)?|\([^=]*=)")
+
+
+def decode(source: bytes) -> str:
+    try:
+        return decode_source(source)
+    except (SyntaxError, UnicodeError, LookupError) as error:
+        raise Unreadable(f"cannot decode the file ({getattr(error, 'msg', error)})") from error
+
+
+def read_module(path: str, source: bytes, shortcuts: bool) -> Module:
+    module = Module(path, "python", "")
+    try:
+        module.text = decode(source)
+        text = module.text + "\n"
+        code = blank(text)
+        extents = outline(code)
+        if extents is None or not (shortcuts or _first_error(text)):
+            from leaklint.frontends.python import syntax
+
+            extents = syntax.outline(text, code)
+    except Unreadable as fault:
+        module.faults.append(_placed(fault, module.text))
+        return module
+    module.body = Body([_PythonPart(module, extent, None, shortcuts) for extent in extents])
+    return module
+
+
+def check_syntax(module: Module) -> bool:
+    """Whether the whole file is valid, unparsed parts too. CPython is quick to vouch for most files."""
+    if _first_error(module.text):
+        from leaklint.frontends.python import syntax
+
+        try:
+            syntax.parse(module.text)
+        except Unreadable as fault:
+            module.faults[:] = [_placed(fault, module.text)]
+            return False
+    return True
+
+
+def _first_error(text: str) -> Exception | None:
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        try:
+            symtable.symtable(text, "<source>", "exec")
+        except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
+            return error
+    return None
+
+
+def _placed(fault: Unreadable, text: str) -> Unreadable:
+    """CPython names and places a syntax error better than LibCST does."""
+    error = _first_error(text)
+    if isinstance(error, SyntaxError) and error.lineno:
+        return Unreadable(error.msg, error.lineno, max(error.offset or 1, 1))
+    return fault
+
+
+class _PythonPart(Part):
+    def __init__(self, module: Module, extent: Extent, enclosing: Part | None, shortcuts: bool) -> None:
+        super().__init__(module, extent.code, extent.name, enclosing)
+        self._start, self._end = extent.start, extent.end
+        self._shortcuts = shortcuts
+        self.members = [_PythonPart(module, member, self, shortcuts) for member in extent.members]
+
+    @cached_property
+    def binds(self) -> frozenset[str]:
+        if self.name:
+            return frozenset([self.name])
+        if _BINDS_ANY_WORD.match(self.code) or ";" in self.code or ":=" in self.code or not self._shortcuts:
+            return self.words | {"*"} if "import *" in self.code else self.words
+        targets = _TARGETS.match(self.code)
+        return words_of(targets[1] if targets else "")
+
+    @property
+    def shares(self) -> frozenset[str]:
+        return words_of(" ".join(_GLOBALS.findall(self.code))) if "global" in self.code else frozenset()
+
+    @cached_property
+    def block(self) -> ir.Function:
+        from leaklint.frontends.python import syntax
+
+        return syntax.lower(self, *self._source())
+
+    @cached_property
+    def _spans(self) -> list[Span]:
+        from leaklint.frontends.python import syntax
+
+        return syntax.spans(self, *self._source())
+
+    def span(self, index: int) -> Span:
+        return self._spans[index]
+
+    def _source(self) -> tuple[str, int, ir.Class | None]:
+        """Text that parses alone, the number of lines before it, and the class it belongs to."""
+        text = "\n".join(self.module.lines[self._start : self._end]) + "\n"
+        if self.enclosing:
+            return "class _:\n" + text, self._start - 1, self.enclosing.defined_class or _stand_in(self.enclosing)
+        return text + " pass\n" if self.members else text, self._start, None
+
+
+def _stand_in(header: Part) -> ir.Class:
+    """A class for members whose header could not be parsed."""
+    return ir.Class(header.name, [], [], header.block, Body(header.members))

@@ -1,0 +1,54 @@
+"""Everything that needs LibCST, which is slow to import and so is loaded on first use."""
+
+from __future__ import annotations
+
+import libcst as cst
+from libcst.metadata import MetadataWrapper, PositionProvider
+
+from leaklint.frontends.python.outline import Extent, extent_of
+from leaklint.frontends.python.statements import StatementLowering, empty_block
+from leaklint.ir import nodes as ir
+from leaklint.ir.source import Part, Span, Unreadable
+
+_CONFIG = cst.PartialParserConfig(encoding="utf-8")
+
+
+def parse(text: str, lines_before: int = 0) -> cst.Module:
+    try:
+        return cst.parse_module(text, _CONFIG)
+    except cst.ParserSyntaxError as error:
+        raise Unreadable("invalid syntax", error.raw_line + lines_before, error.raw_column + 1) from error
+    except Exception as error:  # LibCST refuses some valid code with errors of other kinds.
+        raise Unreadable(f"the parser failed with {type(error).__name__}", lines_before + 1) from error
+
+
+def lower(part: Part, text: str, lines_before: int, owner: ir.Class | None) -> ir.Function:
+    try:
+        return StatementLowering(part).part_block(parse(text, lines_before), owner)
+    except Unreadable as fault:
+        part.module.faults.append(fault)
+        return empty_block(part, owner)
+
+
+def spans(part: Part, text: str, lines_before: int, owner: ir.Class | None) -> list[Span]:
+    """The span of each site, found by lowering the part again: keeping every tree would cost too much memory."""
+    tree = parse(text)
+    lowering = StatementLowering(part)
+    lowering.part_block(tree, owner)
+    positions = MetadataWrapper(tree, unsafe_skip_copy=True).resolve(PositionProvider)
+    return [
+        Span(at.start.line + lines_before, at.start.column + 1, at.end.line + lines_before, at.end.column + 1)
+        for at in (positions[node] for node in lowering.located)
+    ]
+
+
+def outline(text: str, code: str) -> list[Extent]:
+    """The top-level statements, by a full parse. `code` is `text` after blanking."""
+    tree = parse(text)
+    positions = MetadataWrapper(tree, unsafe_skip_copy=True).resolve(PositionProvider)
+    lines = code.split("\n")
+    starts = [positions[(getattr(node, "decorators", None) or [node])[0]].start.line - 1 for node in tree.body]
+    return [
+        extent_of("\n".join(lines[start:end]) + "\n", start)
+        for start, end in zip(starts, [*starts[1:], len(lines) - 1], strict=False)
+    ]

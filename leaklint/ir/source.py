@@ -1,0 +1,138 @@
+"""Modules, the parts they are read in, and places in them."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from msgspec import Struct
+
+from leaklint.ir.words import words_of
+
+if TYPE_CHECKING:
+    from leaklint.ir.nodes import Class, Function
+
+
+class Span(Struct, frozen=True, order=True):
+    """Lines and columns count from 1, columns in code points. The end is exclusive."""
+
+    line: int
+    column: int
+    end_line: int
+    end_column: int
+
+
+class Site(Struct, eq=False):
+    """A place in the source. Working out its span is costly, so that waits for a finding."""
+
+    part: Part
+    index: int
+
+    @property
+    def span(self) -> Span:
+        return self.part.span(self.index)
+
+    @property
+    def path(self) -> str:
+        return self.part.module.path
+
+
+class Unreadable(Exception):
+    """Source that cannot be decoded or parsed, or is past a limit."""
+
+    def __init__(self, reason: str, line: int = 1, column: int = 1) -> None:
+        super().__init__(reason)
+        self.reason = reason
+        self.line = line
+        self.column = column
+
+
+class Part(ABC):
+    """One statement of a module or class body. It is parsed when its `block` is first asked for."""
+
+    def __init__(self, module: Module, code: str, name: str = "", enclosing: Part | None = None) -> None:
+        self.module = module
+        self.code = code
+        """The text without comments and prose strings. It guides what is read and decides nothing."""
+        self.name = name
+        """The function or class that the part defines, if that is all it does."""
+        self.enclosing = enclosing
+        self.members: Sequence[Part] = ()
+        self.position = 0
+
+    @cached_property
+    def words(self) -> frozenset[str]:
+        return words_of(self.code)
+
+    @property
+    @abstractmethod
+    def binds(self) -> frozenset[str]:
+        """Every name that the part may bind or change."""
+
+    @property
+    def shares(self) -> frozenset[str]:
+        """Every module-level name that a function in the part may rebind."""
+        return self.words
+
+    @property
+    @abstractmethod
+    def block(self) -> Function:
+        """The statement, lowered. It is empty if the statement cannot be parsed."""
+
+    @abstractmethod
+    def span(self, index: int) -> Span: ...
+
+    @property
+    def defined_class(self) -> Class | None:
+        return next(iter(self.block.classes), None)
+
+
+class Body:
+    """The parts of a module or class, in order, found by the names they bind."""
+
+    def __init__(self, parts: Sequence[Part]) -> None:
+        self.parts = parts
+        for position, part in enumerate(parts):
+            part.position = position
+
+    @cached_property
+    def _binders(self) -> dict[str, list[Part]]:
+        binders: dict[str, list[Part]] = {}
+        for part in self.parts:
+            for name in part.binds:
+                binders.setdefault(name, []).append(part)
+        return binders
+
+    def binding(self, name: str) -> Sequence[Part]:
+        return self._binders.get(name, ())
+
+
+class Module:
+    def __init__(self, path: str, language: str, text: str) -> None:
+        self.path = path
+        self.language = language
+        self.text = text
+        self.body = Body(())
+        self.faults: list[Unreadable] = []
+        """Why some or all of the module could not be read."""
+
+    @cached_property
+    def lines(self) -> list[str]:
+        return self.text.split("\n")
+
+    @cached_property
+    def rebinding(self) -> dict[str, list[Part]]:
+        """By module-level name, the parts whose functions may rebind it."""
+        rebinding: dict[str, list[Part]] = {}
+        for part in self.parts():
+            for name in part.shares:
+                rebinding.setdefault(name, []).append(part)
+        return rebinding
+
+    def parts(self) -> Iterator[Part]:
+        """Every part, the members of classes too."""
+        for part in self.body.parts:
+            yield part
+            yield from part.members

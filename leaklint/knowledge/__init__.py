@@ -1,0 +1,1 @@
+"""What drivers, frameworks and network libraries do, as one TOML file each."""

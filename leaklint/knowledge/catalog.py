@@ -1,0 +1,79 @@
+"""All that is known of one language's libraries, indexed for look-up."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from fnmatch import fnmatchcase
+from functools import cache, cached_property
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from leaklint.knowledge.loading import built_in_files, language_of, load
+from leaklint.knowledge.schema import Action, Library, Member, Type
+
+
+class Catalog:
+    def __init__(self, libraries: dict[str, Library]) -> None:
+        self.libraries = libraries
+        self.types: dict[str, Type] = {}
+        self.classes: dict[str, Type] = {}
+        """Types by the dotted name of their class."""
+        self.names: dict[str, Member] = {}
+        self.names_of: dict[str, dict[str, Member]] = {}
+        self.any_object: dict[str, Member] = {}
+        self.modules_of: dict[str, set[str]] = {}
+        """For each library, the top-level modules that it describes."""
+        self._members: dict[tuple[Type, str], Member | None] = {}
+        for stem, library in libraries.items():
+            self._index(stem, library)
+        self.modules = frozenset(module for modules in self.modules_of.values() for module in modules)
+        self.telling_verbs = frozenset(verb for library in libraries.values() for verb in library.telling_verbs)
+
+    def _index(self, stem: str, library: Library) -> None:
+        names = {name: member for key, member in library.names.items() for name in key.split()}
+        for kind in library.types.values():
+            self.types[kind.name] = kind
+            self.classes |= dict.fromkeys(kind.names, kind)
+            constructor = replace(kind.new or Member(), returns=kind.name)
+            names = dict.fromkeys(kind.names, constructor) | names
+        self.names |= names
+        self.names_of[stem] = names
+        self.any_object |= {name: member for key, member in library.any_object.items() for name in key.split()}
+        self.modules_of[stem] = {name.partition(".")[0] for name in names}
+
+    def member(self, kind: Type, name: str) -> Member | None:
+        if (kind, name) not in self._members:
+            member = kind.members.get(name) or next(self._matching(kind, name), None)
+            if member and kind.awaited and member.runs is None:
+                member = replace(member, runs="await")
+            self._members[kind, name] = member
+        return self._members[kind, name]
+
+    def verbs_that(self, action: Action) -> list[str]:
+        """The names of the functions and methods that do this."""
+        return self._verbs.get(action, [])
+
+    @cached_property
+    def _verbs(self) -> dict[Action | None, list[str]]:
+        verbs: dict[Action | None, dict[str, None]] = {}
+        for members in (self.names, *(kind.members for kind in self.types.values())):
+            for name, member in members.items():
+                verbs.setdefault(member.does, {})[name.rpartition(".")[2]] = None
+        return {action: list(names) for action, names in verbs.items()}
+
+    def _matching(self, kind: Type, name: str) -> Iterator[Member]:
+        patterns = sorted((key for key in kind.members if "*" in key), key=len, reverse=True)
+        if name.isidentifier() or name.startswith("$"):
+            yield from (kind.members[pattern] for pattern in patterns if fnmatchcase(name, pattern))
+
+
+def load_catalog(language: str, user_files: Sequence[Path] = ()) -> Catalog:
+    """Raises KnowledgeError if one of the files is wrong."""
+    theirs = [path for path in user_files if language_of(path) == language]
+    return Catalog(load([*built_in_files(language), *theirs])) if theirs else _built_in(language)
+
+
+@cache
+def _built_in(language: str) -> Catalog:
+    return Catalog(load(built_in_files(language)))

@@ -1,0 +1,216 @@
+"""The format of a knowledge file. `docs/knowledge.md` describes it for users."""
+
+from __future__ import annotations
+
+from typing import Literal
+
+from msgspec import Struct
+
+Action = Literal[
+    # Connections and pools
+    "build", "acquire", "hold", "release", "close-pool", "query", "write", "begin", "savepoint", "commit",
+    "rollback", "autocommit", "is-open", "is-closed", "listen", "migrate",
+    # SQL text
+    "sql", "compose", "same-text",
+    # Waiting
+    "network", "wait",
+    # Running other code
+    "await", "gather", "run", "task", "thread", "process", "background", "stream", "join", "next", "partial",
+    "fork", "after-fork", "start-method",
+    # Blocks
+    "closing", "lend", "suppress", "stack", "defer", "defer-awaited", "enter", "disarm", "unwind", "deadline", "lock",
+    # Decorators and frameworks
+    "manager", "property", "static", "class-method", "cache", "abstract", "fixture", "route", "job", "depends",
+    "include", "serve", "lifecycle",
+    # The language
+    "exit", "log", "collect", "enumerate", "zip", "map", "least", "most", "super", "mapping", "argument",
+    "or-default", "has", "keep", "nothing",
+]  # fmt: skip
+
+Hazard = Literal[
+    "endless-wait", "dead-connections", "unverified-tls", "no-statement-timeout", "pooler", "prepared-statements"
+]  # fmt: skip
+
+
+class Table(Struct, forbid_unknown_fields=True, rename="kebab", kw_only=True, eq=False):
+    pass
+
+
+class Case(Table):
+    """Replaces fields of a member when one of the conditions in `when` holds of the call."""
+
+    when: list[str]
+    does: Action | None = None
+    returns: str = ""
+    raises: bool | None = None
+
+
+class Member(Table):
+    """A function, method or attribute. Arguments are named as `"0|query"`: by position or by keyword."""
+
+    does: Action | None = None
+    returns: str = ""
+    """The type of the result, or `self`."""
+    value: str = ""
+    """For an attribute, its type, or `self`."""
+    on: str = ""
+    """The shared connection that it acts on, if that is not its receiver."""
+    runs: Literal["call", "await", "enter"] | None = None
+    raises: bool = True
+    exit: Action | None = None
+    """What leaving the block does, for `with` itself or a call that runs when it is entered."""
+    argument: str = ""
+    """What it acts on: the connection released, or the work started."""
+    forwards: str = ""
+    """The arguments for that work: `rest`, `each` (of some iterables), or the argument that holds them."""
+    sql: str = ""
+    statement: str = ""
+    """The SQL that it sends of its own accord."""
+    commits: bool = False
+    """Whether its `exit` commits first."""
+    source: str = ""
+    """The argument that the result draws its connections from."""
+    timeout: str = ""
+    """The argument that bounds its wait."""
+    ticks_per_second: int = 1
+    closes_checkouts: bool = False
+    passes: str = ""
+    """For a route, the type of its handler's first parameter."""
+    injects_by_name: bool = False
+    closes_early: bool = False
+    """For a route, whether its dependencies are closed before streams and background tasks run."""
+    cases: list[Case] = []
+
+
+class Check(Table, kw_only=True):
+    """A hazard of a construction: present if a `when` surely holds and no `unless` is seen to."""
+
+    when: list[str]
+    unless: list[str] = []
+    unless_mentioned: list[str] = []
+    """Words that, anywhere in the project, put the hazard in doubt."""
+    cured_by: str = ""
+    """A pattern for the event of a listener that removes the hazard."""
+    repair: str
+
+
+class Size(Table):
+    option: str
+    default: int | None = None
+    ticks_per_second: int = 1
+
+    @property
+    def name(self) -> str:
+        return next(path for path in self.option.split("|") if not path.isdigit()).rpartition(".")[2]
+
+
+class Type(Table):
+    name: str = ""
+    names: list[str] = []
+    """The dotted names of the class, for annotations, constructors and subclasses."""
+    extends: str = ""
+    role: Literal["pool", "connection", "session", "factory", "view", "request", "state", "safe"] | None = None
+    new: Member | None = None
+    members: dict[str, Member] = {}
+    """By name. A key may list several, and use `*`. `()` is calling it, `[]` an item, `for` a loop, `with` a block."""
+    awaited: bool = False
+    repair: str = ""
+    placeholder: str = ""
+
+    # A connection or session
+    pooled: bool = False
+    dropped: Literal["lost", "late", "closed", "returned", "returned-if-idle"] = "lost"
+    scope: Literal["value", "project", "thread", "task"] = "value"
+    """What its identity follows: the object, or the thread or task that uses it."""
+    cleanup_repair: str = ""
+    """Set if nothing closes it when its thread or request ends."""
+    holding_repair: str = ""
+    implicit_begin: Literal["never", "writes", "always"] = "never"
+    release_rolls_back: bool = True
+    ends_with_transaction: bool = False
+    free_when_closed: bool = True
+    minds_use: bool = True
+    minds_second_release: bool = False
+    shared_repair: str = ""
+    """Set if it cannot serve two tasks at once."""
+
+    forks: bool = False
+    """Whether the processes that it starts are forked, whatever the platform's default."""
+
+    # A view
+    belongs_to: str = ""
+    unrun: bool = False
+    """A query that has not run yet."""
+    is_text: bool = False
+    """SQL text in a wrapper."""
+
+    # A pool, or anything else that is built from options
+    size: list[Size] = []
+    opens: Size | None = None
+    idle_timeout: Size | None = None
+    is_sql: bool = True
+    dialect: str = ""
+    is_global: bool = False
+    """Whether the library keeps it, so that the caller need not."""
+    keeps_idle: bool = True
+    fork_repair: str = ""
+    eager: bool = False
+    when_full: Literal["waits", "fails"] = "waits"
+    unlimited: list[str] = []
+    unpooled: list[str] = []
+    embedded: list[str] = []
+    embedded_words: list[str] = []
+    """Words that, in a test around the construction, show that the database is embedded."""
+    needs_closing: bool = True
+    wait_repair: str = ""
+    """Set if only each acquire can bound its wait."""
+    url: str = ""
+    host: str = ""
+    password: str = ""
+    checks: dict[Hazard, Check] = {}
+
+    @property
+    def holds_connection(self) -> bool:
+        return self.role in ("connection", "session") or self.scope != "value"
+
+
+class Handler(Table):
+    """Functions that a framework calls for each request, though no decorator says so."""
+
+    name: str = "*"
+    file: str = "*"
+    base: str = ""
+    parameters: list[str] = []
+    request: str = ""
+    """The type of the first of them."""
+    serverless: bool = False
+
+
+class Setting(Table):
+    """A module-level mapping whose every value describes a `type`."""
+
+    variable: str
+    type: str
+
+
+class EarlyClose(Table):
+    """The releases of a framework that close a dependency before streams and background tasks run."""
+
+    package: str
+    since: str
+    before: str
+
+
+class Library(Table):
+    format: Literal[1] = 1
+    language: Literal["python", "javascript"] = "python"
+    names: dict[str, Member] = {}
+    """Functions and objects by dotted name. A key may list several."""
+    types: dict[str, Type] = {}
+    any_object: dict[str, Member] = {}
+    """Methods taken at their word when the receiver is unknown."""
+    telling_verbs: list[str] = []
+    """Methods that suggest a database so strongly that an unknown receiver is looked up in the callers."""
+    handlers: list[Handler] = []
+    settings: list[Setting] = []
+    closes_early: EarlyClose | None = None

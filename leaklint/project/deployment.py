@@ -1,0 +1,93 @@
+"""Works out a project's environment: its connection budget, its pooler, and the versions that it pins."""
+
+from __future__ import annotations
+
+import glob
+import os
+import re
+from collections.abc import Iterator
+
+from leaklint.analysis.environment import Environment
+from leaklint.frontends.pgbouncer import Pooler, read_pooler
+from leaklint.ir.source import Unreadable
+from leaklint.knowledge.catalog import Catalog
+from leaklint.knowledge.schema import EarlyClose
+from leaklint.project.findings import UsageError
+from leaklint.project.layout import Project
+from leaklint.project.settings import Settings
+
+_VERSION_FILES = ("uv.lock", "poetry.lock", "pdm.lock", "pylock.toml", "Pipfile.lock", "requirements*.txt", "requirements/*.txt", "pyproject.toml")
+_SPECIFIERS = r"(?:\s*(?:[=~!<>]=|[<>^~]|===)\s*[\d.*]+,?)+"
+_PYTHON = re.compile(r"""requires-python\s*=\s*["'][^"']*?(?:>=|~=|==)\s*3\.(\d+)""")
+_FIRST_PYTHON_THAT_SPAWNS = 14
+
+
+def version_files(root: str) -> list[str]:
+    return [path for pattern in _VERSION_FILES for path in sorted(glob.glob(os.path.join(glob.escape(root), pattern)))]
+
+
+def budget(settings: Settings) -> int | None:
+    limit, reserved = settings.max_connections, settings.reserved_connections
+    return limit and limit - (limit // 5 if reserved is None else reserved)
+
+
+def environment_of(project: Project, settings: Settings, catalog: Catalog) -> Environment:
+    texts = [_text(path) for path in version_files(project.root)]
+    ranges = (library.closes_early for library in catalog.libraries.values() if library.closes_early)
+    oldest_python = next((int(match[1]) for text in texts if (match := _PYTHON.search(text))), 0)
+    return Environment(
+        budget=budget(settings),
+        instances=settings.instances,
+        pooler=_pooler(project, settings),
+        closes_dependencies_early=any(_is_pinned_within(early, texts) for early in ranges),
+        forks_by_default=oldest_python < _FIRST_PYTHON_THAT_SPAWNS,
+    )
+
+
+def _text(path: str) -> str:
+    try:
+        with open(path, encoding="utf-8", errors="replace") as file:
+            return file.read().replace("\0", "")
+    except OSError:
+        return ""
+
+
+def _pooler(project: Project, settings: Settings) -> Pooler | None:
+    if settings.pooler:
+        return None if settings.pooler == "none" else Pooler(by_transaction=settings.pooler == "transaction")
+    for path in project.poolers:
+        try:
+            with open(path, "rb") as file:
+                return read_pooler(file.read())
+        except (OSError, Unreadable) as error:
+            reason = error.strerror if isinstance(error, OSError) else error
+            raise UsageError(f"{path}: {reason}; mend it, or say what it is with the `pooler` setting") from error
+    return None
+
+
+def _is_pinned_within(early: EarlyClose, texts: list[str]) -> bool:
+    """By the first file that says anything, lock files first."""
+    wanted = next((found for text in texts for found in _requirements(early.package, text)), None)
+    if wanted is None:
+        return False
+    from packaging.specifiers import InvalidSpecifier, SpecifierSet
+    from packaging.version import Version
+
+    try:
+        allowed = SpecifierSet(wanted)
+    except InvalidSpecifier:
+        return False
+    named = [Version(version.rstrip(".*")) for version in re.findall(r"\d[\d.*]*", wanted)]
+    candidates = [Version("0"), Version("999"), Version(early.before), *named, *(Version(f"{v.major}.{v.minor}.{v.micro + 1}") for v in named)]
+    fitting = list(allowed.filter(candidates))
+    return bool(fitting) and all(Version(early.since) <= version < Version(early.before) for version in fitting)
+
+
+def _requirements(package: str, text: str) -> Iterator[str]:
+    flags = re.IGNORECASE | re.MULTILINE
+    for version in re.findall(rf'^name = "{package}"\s+version = "([\d.]+)"', text, flags):
+        yield f"=={version}"
+    table = rf'^\s*"?{package}"?\s*[=:]\s*(?:\{{[^}}]*?version"?\s*[=:]\s*)?"({_SPECIFIERS}|[\d.*]+)"'
+    for wanted in (*re.findall(rf"(?<![\w-]){package}(?:\[[^\]]*\])?\s*\(?({_SPECIFIERS})", text, flags), *re.findall(table, text, flags)):
+        # Poetry's `^0.115` and `~0.115` both keep the minor version.
+        yield re.sub(r"[\^~](?!=)\s*(\d+\.\d+)([\d.]*)", r">=\1\2,==\1.*", f"=={wanted}" if wanted[0].isdigit() else wanted).rstrip(",")

@@ -1,0 +1,88 @@
+"""Finds the files to lint."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import rignore
+
+from leaklint.project.findings import UsageError
+from leaklint.project.globs import Globs
+from leaklint.project.settings import Config, Configs, Overrides
+from leaklint.project.spelling import did_you_mean
+
+LANGUAGES = {".py": "python", ".pyw": "python"}
+_NOT_SOURCE = frozenset({".pyi", ".ipynb"})
+_SKIPPED_FOLDERS = frozenset(
+    ".git .hg .svn .tox .nox .eggs .venv .direnv .mypy_cache .pytest_cache .ruff_cache .leaklint_cache "
+    ".ipynb_checkpoints __pycache__ __pypackages__ site-packages dist-packages node_modules".split()
+)
+_ENVIRONMENT_MARKS = ("pyvenv.cfg", "conda-meta")
+
+
+def language_of(path: str) -> str | None:
+    return LANGUAGES.get(path[path.rfind(".") :].lower())
+
+
+def walk(folder: str) -> list[str]:
+    """Every file below a folder that no ignore file, and no virtual environment, hides."""
+    walker = rignore.walk(folder, ignore_hidden=False, require_git=False, follow_links=False, should_exclude_entry=_is_skipped)
+    return [path for path in map(str, walker) if path != folder]
+
+
+def _is_skipped(path: Path) -> bool:
+    name = path.name
+    if language_of(name):
+        return False
+    return name in _SKIPPED_FOLDERS or any(os.path.exists(f"{path}{os.sep}{mark}") for mark in _ENVIRONMENT_MARKS)
+
+
+class Discovery:
+    def __init__(self, overrides: Overrides, cwd: str) -> None:
+        self.configs = Configs(cwd)
+        self._overrides = overrides
+        self._excluded = Globs(overrides.exclude, cwd)
+        self._globs: dict[Config, Globs] = {}
+        self._walks: dict[str, list[str]] = {}
+
+    def walk(self, folder: str) -> list[str]:
+        if folder not in self._walks:
+            self._walks[folder] = walk(folder)
+        return self._walks[folder]
+
+    def files(self, paths: Sequence[str], unsaved: Sequence[str] = ()) -> Iterator[str]:
+        """Absolute paths. A named file is taken whatever it is called, and is excluded only by force."""
+        for given in paths:
+            path = os.path.abspath(given)
+            if os.path.isdir(path):
+                sources = (file for file in self.walk(path) if language_of(file) and not os.path.isdir(file))
+                yield from (file for file in sources if not self._is_excluded(file))
+            elif not os.path.lexists(path) and path not in unsaved:
+                raise UsageError(f"no such file or folder: {given!r}{_similar(given)}")
+            elif os.path.splitext(path)[1].lower() not in _NOT_SOURCE and not self._is_forced_out(path):
+                yield path
+
+    def _is_forced_out(self, path: str) -> bool:
+        is_forced = self._overrides.force_exclude or self.configs.for_folder(os.path.dirname(path)).settings.force_exclude
+        return is_forced and (self._is_excluded(path) or not _SKIPPED_FOLDERS.isdisjoint(os.path.relpath(path).split(os.sep)))
+
+    def _is_excluded(self, path: str) -> bool:
+        config = self.configs.for_folder(os.path.dirname(path))
+        if config not in self._globs:
+            self._globs[config] = Globs([*config.settings.exclude, *config.settings.extend_exclude], config.folder)
+        return self._excluded.match(path) or self._globs[config].match(path)
+
+
+def _similar(missing: str) -> str:
+    folder, rest = missing.rstrip(os.sep), ""
+    while folder and not os.path.isdir(folder) and folder != os.path.dirname(folder):
+        folder, rest = os.path.dirname(folder), os.path.join(os.path.basename(folder), rest).rstrip(os.sep)
+    _, _, below = rest.partition(os.sep)
+    try:
+        names = os.listdir(folder or ".")
+    except OSError:
+        return ""
+    options = (os.path.join(folder, name, below).rstrip(os.sep) for name in names)
+    return did_you_mean(missing, filter(os.path.exists, options))

@@ -1,0 +1,1 @@
+"""One file a rule: its code, its explanation, its examples, and a question put to the analysis."""

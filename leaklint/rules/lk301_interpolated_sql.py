@@ -1,0 +1,50 @@
+"""A value is pasted into SQL where it could be bound, or request data is pasted anywhere.
+
+Whoever controls the value controls the statement. Even a trusted value breaks it with one quote, and gives
+the server a new statement to plan each time.
+
+Shows as SQL injection, and as syntax errors for names like O'Brien.
+
+Silent for constants, numbers, enum members, values checked against a constant list, the driver's own
+quoting, and statements that arrive whole from somewhere unknown.
+"""
+
+from collections.abc import Iterator
+
+from leaklint.analysis.sql.injection import interpolations
+from leaklint.analysis.subject import Subject
+from leaklint.rules.phrases import pasted
+from leaklint.rules.rule import Report, Rule
+
+BAD = """\
+import sqlite3
+
+def find(db: sqlite3.Connection, email):
+    return db.execute(f"SELECT id FROM users WHERE email = '{email}'").fetchone()
+"""
+
+GOOD = """\
+import sqlite3
+
+def find(db: sqlite3.Connection, email):
+    return db.execute("SELECT id FROM users WHERE email = ?", (email,)).fetchone()
+"""
+
+
+def check(subject: Subject) -> Iterator[Report]:
+    for statement in subject.statements:
+        if found := next(interpolations(subject.resolver, statement, of_values=True), None):
+            style = f" with `{statement.placeholder}`" if statement.placeholder else ""
+            repair = f"bind it as a parameter{style}" if found.binds else "check it against a fixed list"
+            yield Report(statement.call.site, pasted(found), repair)
+
+
+RULE = Rule(
+    code="LK301",
+    name="interpolated-sql",
+    level="error",
+    explanation=__doc__,
+    bad=BAD,
+    good=GOOD,
+    check=check,
+)

@@ -1,0 +1,64 @@
+"""The wait for a free connection has no bound.
+
+When the pool runs dry, for whatever reason, requests queue for ever and nothing is logged. With a timeout
+they fail, and the error names the pool. In asyncpg, the pool's `timeout` and `command_timeout` do not bound
+this wait.
+
+Shows as a service that hangs with no errors while the database is idle.
+
+Silent for pools that fail or time out by default, for pools with no limit, and under an enclosing deadline.
+Queries sent through a pool's shortcuts get one finding a file.
+"""
+
+from collections.abc import Iterator
+
+from leaklint.analysis.pools.waits import endless_waits
+from leaklint.analysis.subject import Subject
+from leaklint.rules.rule import Report, Rule
+
+BAD = """\
+import asyncpg
+
+async def ping(pool: asyncpg.Pool):
+    async with pool.acquire() as conn:
+        await conn.execute("SELECT 1")
+"""
+
+GOOD = """\
+import asyncpg
+
+async def ping(pool: asyncpg.Pool):
+    async with pool.acquire(timeout=5) as conn:
+        await conn.execute("SELECT 1")
+"""
+
+
+_SHORTCUT = "this query may wait for ever for a free connection"
+
+
+def check(subject: Subject) -> Iterator[Report]:
+    for pool in subject.constructions:
+        if (hazard := pool.hazard("endless-wait")) and not pool.is_unlimited:
+            yield Report(pool.site, "callers wait for ever when this pool is full", hazard.repair)
+    for wait in endless_waits(subject.resolver, subject.analysis.relevance, subject.frame):
+        problem = _SHORTCUT if wait.is_shortcut else "this acquire may wait for ever for a free connection"
+        yield Report(wait.call.site, problem, wait.repair)
+
+
+def first_shortcut_only(reports: list[Report]) -> list[Report]:
+    shortcuts = sorted((report for report in reports if report.problem == _SHORTCUT), key=lambda report: report.site.span)
+    if len(shortcuts) > 1:
+        shortcuts[0].problem += f", as may {len(shortcuts) - 1} more in this file"
+    return [report for report in reports if report.problem != _SHORTCUT or len(shortcuts) == 1]
+
+
+RULE = Rule(
+    code="LK401",
+    name="no-acquire-timeout",
+    level="warning",
+    explanation=__doc__,
+    bad=BAD,
+    good=GOOD,
+    check=check,
+    once_a_file=first_shortcut_only,
+)

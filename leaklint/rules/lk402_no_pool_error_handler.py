@@ -1,0 +1,49 @@
+"""A long-lived pool hands out, or dies of, a connection that the server has dropped.
+
+After a restart, a failover or an idle timeout, the pool's connections are dead, and it does not know. The
+next requests fail.
+
+Shows as "server closed the connection unexpectedly" on the first requests after a quiet spell.
+
+Silent for drivers that heal by themselves, for SQLite, for a pool that its own function closes, and when
+its options cannot all be seen.
+"""
+
+from collections.abc import Iterator
+
+from leaklint.analysis.pools.lifetimes import Lifetime
+from leaklint.analysis.subject import Subject
+from leaklint.rules.rule import Report, Rule
+
+BAD = """\
+import os
+
+from sqlalchemy import create_engine
+
+engine = create_engine(os.environ["DATABASE_URL"])
+"""
+
+GOOD = """\
+import os
+
+from sqlalchemy import create_engine
+
+engine = create_engine(os.environ["DATABASE_URL"], pool_pre_ping=True)
+"""
+
+
+def check(subject: Subject) -> Iterator[Report]:
+    for pool in subject.server_pools:
+        if pool.type.keeps_idle and (hazard := pool.hazard("dead-connections")) and pool.lifetime is Lifetime.LONG:
+            yield Report(pool.site, "this pool does not handle connections that the server has dropped", hazard.repair)
+
+
+RULE = Rule(
+    code="LK402",
+    name="no-pool-error-handler",
+    level="warning",
+    explanation=__doc__,
+    bad=BAD,
+    good=GOOD,
+    check=check,
+)

@@ -1,0 +1,54 @@
+"""What a rule is, and what it reports."""
+
+from __future__ import annotations
+
+import pkgutil
+from collections.abc import Callable, Iterable
+from functools import cache
+from importlib import import_module
+from typing import TYPE_CHECKING, Literal
+
+from msgspec import Struct
+
+from leaklint import rules
+from leaklint.ir.source import Site
+
+if TYPE_CHECKING:
+    from leaklint.analysis.subject import Subject
+
+Level = Literal["error", "warning"]
+
+
+class Report(Struct):
+    site: Site
+    problem: str
+    repair: str = ""
+    places: list[tuple[Site, str]] = []
+    """The path that leads to the problem, in order, each place with its label."""
+    level: Level | None = None
+    """Set where this case is milder than the rule."""
+
+
+class Rule(Struct, kw_only=True):
+    code: str
+    name: str
+    level: Level
+    is_default: bool = True
+    explanation: str | None
+    """A one-line summary, then paragraphs: what goes wrong, how it shows, and when the rule is silent."""
+    bad: str
+    good: str
+    settings: str = ""
+    """The settings that the examples need."""
+    other_files: dict[str, str] = {}
+    """The other files that they need."""
+    check: Callable[[Subject], Iterable[Report]]
+    once_a_file: Callable[[list[Report]], list[Report]] | None = None
+    """Thins a file's reports, for a rule that would otherwise repeat itself."""
+
+
+@cache
+def all_rules() -> dict[str, Rule]:
+    names = sorted(module.name for module in pkgutil.iter_modules(rules.__path__) if module.name.startswith("lk"))
+    found: list[Rule] = [import_module(f"{rules.__name__}.{name}").RULE for name in names]
+    return {rule.code: rule for rule in found}
