@@ -32,10 +32,31 @@ def _parser() -> _Parser:
     parser = _Parser(prog="leaklint", description="Finds database connection leaks.", allow_abbrev=False)
     add = parser.add_argument
     add("paths", nargs="*", metavar="PATH", help="files and folders to lint (default: .)")
-    add("--select", type=_listed, action="extend", metavar="CODES", help="run only these rules: codes, prefixes or names")
-    add("--extend-select", type=_listed, action="extend", default=[], metavar="CODES", help="run these rules as well")
+    add(
+        "--select",
+        type=_listed,
+        action="extend",
+        metavar="CODES",
+        help="run only these rules: codes, prefixes or names",
+    )
+    add(
+        "--extend-select",
+        type=_listed,
+        action="extend",
+        default=[],
+        metavar="CODES",
+        help="run these rules as well",
+    )
     add("--ignore", type=_listed, action="extend", default=[], metavar="CODES", help="do not run these rules")
-    add("--exclude", "--extend-exclude", type=_listed, action="extend", default=[], metavar="GLOBS", help="skip these paths as well")
+    add(
+        "--exclude",
+        "--extend-exclude",
+        type=_listed,
+        action="extend",
+        default=[],
+        metavar="GLOBS",
+        help="skip these paths as well",
+    )
     add("--force-exclude", action="store_true", help="apply exclusions to files that are named, too")
     add("--no-cache", action="store_true", help="neither read nor write the cache")
     add("--jobs", "-j", type=int, metavar="N", help="use at most N processes (default: one for each core)")
@@ -48,7 +69,9 @@ def _parse(arguments: Sequence[str]) -> argparse.Namespace:
     options, unknown = parser.parse_known_intermixed_args(arguments)
     if unknown:
         flag = unknown[0].partition("=")[0]
-        raise UsageError(f"unknown option {flag!r}{did_you_mean(flag, re.findall(r'--[a-z-]+', parser.format_help()))}")
+        raise UsageError(
+            f"unknown option {flag!r}{did_you_mean(flag, re.findall(r'--[a-z-]+', parser.format_help()))}"
+        )
     if options.paths and (word := options.paths[0]) in RESERVED_WORDS:
         raise UsageError(f"{word!r} is kept for a command; to lint a folder of that name, write ./{word}")
     if options.jobs is not None and options.jobs < 1:

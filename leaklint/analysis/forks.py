@@ -30,13 +30,25 @@ def inherited_pools(subject: Subject) -> Iterator[tuple[Site, Known]]:
         if not here or not _forks(subject, method):
             continue
         if method.member.does == "fork":
-            in_child = {event: None for event in observation.events(Pause) if _is_in_child(subject, event.chain[0], site)}
+            in_child = {
+                event: None
+                for event in observation.events(Pause)
+                if _is_in_child(subject, event.chain[0], site)
+            }
             takes = drawn_on(dict(in_child))[0]
         else:
-            takes = tuple(pool for spawn in here for pool in spawn.takes if spawn is here[0] or pool.identity not in here[0].closes)
+            takes = tuple(
+                pool
+                for spawn in here
+                for pool in spawn.takes
+                if spawn is here[0] or pool.identity not in here[0].closes
+            )
         closed = _closed_before(observation.trace, here[0])
         for pool in takes:
-            if _can_be_inherited(subject, pool) and (pool.identity in here[0].connected or (pool.identity not in closed and _connects_at_import(subject, pool))):
+            if _can_be_inherited(subject, pool) and (
+                pool.identity in here[0].connected
+                or (pool.identity not in closed and _connects_at_import(subject, pool))
+            ):
                 yield site, pool
                 break
 
@@ -49,7 +61,10 @@ def _closed_before(trace: Trace, spawn: Spawn) -> frozenset[Hashable]:
 def _forks(subject: Subject, method: Method) -> bool:
     if method.member.does == "fork" or (method.receiver and method.receiver.type.forks):
         return True
-    chosen = [Options(subject.resolver, call).spellings("0|method") for call in _calls_anywhere(subject, "start-method")]
+    chosen = [
+        Options(subject.resolver, call).spellings("0|method")
+        for call in _calls_anywhere(subject, "start-method")
+    ]
     return ["fork"] in chosen or (not chosen and subject.environment.forks_by_default)
 
 
@@ -63,13 +78,20 @@ def _calls_anywhere(subject: Subject, action: Action) -> Iterator[Term]:
         for part in resolver.codebase.parts_mentioning(verb):
             for function, links in linked_family(part.block):
                 frame = resolver.root(function)
-                yield from (Term(call, frame) for call in links.calls if call.name == verb and resolver.action(call, frame) == action)
+                yield from (
+                    Term(call, frame)
+                    for call in links.calls
+                    if call.name == verb and resolver.action(call, frame) == action
+                )
 
 
 def _is_in_child(subject: Subject, site: Site, fork: Site) -> bool:
     for call in subject.frame.links.calls:
         if call.site is site:
-            return any(isinstance(node, ir.Guard) and _means_child(node.test, node.truth, fork) for node in ir.enclosing(call))
+            return any(
+                isinstance(node, ir.Guard) and _means_child(node.test, node.truth, fork)
+                for node in ir.enclosing(call)
+            )
     return False
 
 
@@ -77,7 +99,12 @@ def _means_child(test: ir.Expr, truth: bool, fork: Site) -> bool:
     match test:
         case ir.Operation("not", [inner]) | ir.Operation("==", [inner, ir.Constant(0)]):
             return _means_child(inner, not truth, fork)
-        case ir.Operation("<", [ir.Constant(0), inner]) | ir.Name(_, ir.Expr() as inner) | ir.Bind(_, inner) | ir.Checked(inner):
+        case (
+            ir.Operation("<", [ir.Constant(0), inner])
+            | ir.Name(_, ir.Expr() as inner)
+            | ir.Bind(_, inner)
+            | ir.Checked(inner)
+        ):
             return _means_child(inner, truth, fork)
         case _:
             return isinstance(test, ir.Call) and test.site is fork and not truth
@@ -95,7 +122,12 @@ def _connects_at_import(subject: Subject, pool: Known) -> bool:
     if home and pool.type.eager and (home.kind == "module" or subject.function.is_within(home)):
         return True
     modules = dict.fromkeys(function.site.path for function in (subject.function, home) if function)
-    blocks = (part.block for path in modules for part in subject.analysis.relevance.picks(path) if not part.name and not part.enclosing)
+    blocks = (
+        part.block
+        for path in modules
+        for part in subject.analysis.relevance.picks(path)
+        if not part.name and not part.enclosing
+    )
     pauses = [
         pause
         for block in blocks

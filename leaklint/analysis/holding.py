@@ -33,11 +33,15 @@ class Hold(Struct):
         return self.ref.known
 
 
-def holds(resolver: Resolver, observe: Callable[[ir.Function], Observation], function: ir.Function, kind: PauseKind) -> Iterator[Hold]:
+def holds(
+    resolver: Resolver, observe: Callable[[ir.Function], Observation], function: ir.Function, kind: PauseKind
+) -> Iterator[Hold]:
     """One for each call. A callee that is seen to hold the connection itself takes the blame."""
     reported: set[Site] = set()
     for hold in _all_holds(resolver, observe(function), kind):
-        if hold.site not in reported and not any(_is_blamed(resolver, observe, site, function, kind) for site in hold.pause.chain[1:]):
+        if hold.site not in reported and not any(
+            _is_blamed(resolver, observe, site, function, kind) for site in hold.pause.chain[1:]
+        ):
             reported.add(hold.site)
             yield hold
 
@@ -48,7 +52,11 @@ def _all_holds(resolver: Resolver, observation: Observation, kind: PauseKind) ->
     leaked |= {event.site for event in observation.events(Abandonment)}
     for pause in observation.events(Pause):
         for ref in pause.held if pause.kind == kind and pause.callback is None else ():
-            if ref.known and not leaked.intersection(ref.trail[:1]) and (kind != "acquire" or _starves(resolver, ref, pause)):
+            if (
+                ref.known
+                and not leaked.intersection(ref.trail[:1])
+                and (kind != "acquire" or _starves(resolver, ref, pause))
+            ):
                 yield Hold(pause, ref, observation.name_of(ref))
 
 
@@ -57,11 +65,19 @@ def _starves(resolver: Resolver, held: Ref, pause: Pause) -> bool:
     if pool is None or held.known is None or held == pause.taken or held.trail[:1] == pause.chain[:1]:
         return False
     construction = built_by(resolver, pool)
-    is_bounded = construction is None or not (construction.is_unlimited or construction.options.any_holds(pool.type.unpooled))
+    is_bounded = construction is None or not (
+        construction.is_unlimited or construction.options.any_holds(pool.type.unpooled)
+    )
     return held.known.type.pooled and held.known.pool.identity == pool.identity and is_bounded
 
 
-def _is_blamed(resolver: Resolver, observe: Callable[[ir.Function], Observation], site: Site, caller: ir.Function, kind: PauseKind) -> bool:
+def _is_blamed(
+    resolver: Resolver,
+    observe: Callable[[ir.Function], Observation],
+    site: Site,
+    caller: ir.Function,
+    kind: PauseKind,
+) -> bool:
     for function, links in linked_family(site.part.block):
         if function is not caller and any(call.site is site for call in links.calls):
             return any(hold.site is site for hold in _all_holds(resolver, observe(function), kind))

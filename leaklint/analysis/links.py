@@ -31,6 +31,7 @@ class Links(Struct, eq=False):
     definitions: dict[str, list[ir.Expr]] = {}
     """All that each local name is ever bound to."""
     final: dict[str, ir.Expr] = {}
+    outer_reads: list[ir.Name] = []
     outer_names: set[str] = set()
     """Read here or in a nested function, and not bound here."""
 
@@ -56,6 +57,7 @@ class _Linker:
         self.trail: list[tuple[str, ir.Expr | None, ir.Expr]] = []
         self.history: list[tuple[str, ir.Expr]] = []
         self.reads: list[ir.Name] = []
+        self.inner_reads: list[ir.Name] = []
         self.context: ir.Context | None = None
 
     def link(self) -> Links:
@@ -64,9 +66,19 @@ class _Linker:
         self.block(self.function.body)
         links = self.links
         links.final = self.env
-        links.outer_names.update(read.id for read in self.reads if read.definition is None)
-        if self.function.kind == "function":
-            links.outer_names -= links.definitions.keys() - self.function.shared_names
+        own = (
+            links.definitions.keys() - self.function.shared_names
+            if self.function.kind == "function"
+            else set()
+        )
+        for read in self.inner_reads:
+            read.captures = links.definitions[read.id] if read.id in own else None
+        links.outer_reads = [
+            read
+            for read in (*self.reads, *self.inner_reads)
+            if read.definition is None and read.id not in own
+        ]
+        links.outer_names = {read.id for read in links.outer_reads}
         return links
 
     def bind(self, name: str, definition: ir.Expr, is_assignment: bool = True) -> None:
@@ -285,7 +297,9 @@ class _Linker:
 
     def read_Yield(self, node: ir.Yield) -> None:
         self.read(node.value)
-        self.links.yields.append(ir.Element(node.value.value) if isinstance(node.value, ir.Spread) else node.value)
+        self.links.yields.append(
+            ir.Element(node.value.value) if isinstance(node.value, ir.Spread) else node.value
+        )
 
     def read_Bind(self, node: ir.Bind) -> None:
         self.read(node.value)
@@ -313,7 +327,7 @@ class _Linker:
         for parameter in node.parameters:
             self.read_all([parameter.default, parameter.annotation])
         if self.function.kind == "function":
-            self.links.outer_names |= links_of(node).outer_names
+            self.inner_reads += links_of(node).outer_reads
 
     def read_Class(self, node: ir.Class) -> None:
         self.read_all([*node.decorators, *node.bases])

@@ -13,7 +13,7 @@ from leaklint.analysis.flow.observation import Observation, observe
 from leaklint.analysis.flow.summaries import Summaries
 from leaklint.analysis.flow.tracked import Ref
 from leaklint.analysis.pools.constructions import Construction, constructions
-from leaklint.analysis.relevance import Relevance
+from leaklint.analysis.relevance.spreading import relevance_of
 from leaklint.analysis.sql.statements import Statement, Statements
 from leaklint.analysis.values.domain import Method
 from leaklint.analysis.values.frameworks import closes_early
@@ -29,7 +29,7 @@ class Analysis:
         self.codebase = codebase
         self.environment = environment
         self.resolver = Resolver(codebase, catalog)
-        self.relevance = Relevance(codebase, catalog)
+        self.relevance = relevance_of(self.resolver)
         self.statements = Statements(self.resolver, self.relevance)
         self._summaries = Summaries(self.resolver, self.relevance)
         self._observations: dict[tuple[ir.Function, bool], Observation] = {}
@@ -45,7 +45,9 @@ class Analysis:
 
     def subjects(self, path: str) -> list[Subject]:
         """The functions and top-level statements of a file that may hold a finding."""
-        return [Subject(self, function) for part in self.relevance.picks(path) for function in part.block.family()]
+        return [
+            Subject(self, function) for part in self.relevance.picks(path) for function in part.block.family()
+        ]
 
 
 class Subject:
@@ -75,15 +77,27 @@ class Subject:
 
     def closes_early(self, ref: Ref) -> bool:
         """Whether what a dependency lent is closed before streams and background tasks run."""
-        return self.flow.of_request.get(ref, False) or self.environment.closes_dependencies_early or closes_early(self.resolver, self.function)
+        return (
+            self.flow.of_request.get(ref, False)
+            or self.environment.closes_dependencies_early
+            or closes_early(self.resolver, self.function)
+        )
 
     def holds(self, kind: PauseKind) -> Iterator[holding.Hold]:
-        return holding.holds(self.resolver, self.analysis.observe, self.function, kind) if self.flow.trace else iter(())
+        return (
+            holding.holds(self.resolver, self.analysis.observe, self.function, kind)
+            if self.flow.trace
+            else iter(())
+        )
 
     def calls_that(self, *actions: Action) -> Iterator[tuple[ir.Call, Method]]:
         """This function's own calls to library functions that do one of these things."""
         verbs = {verb for action in actions for verb in self.resolver.catalog.verbs_that(action)}
         for call in self.frame.links.calls:
-            method = self.resolver.method(call, self.frame) if call.name in verbs or self.analysis.relevance.may_matter(call) else None
+            method = (
+                self.resolver.method(call, self.frame)
+                if call.name in verbs or self.analysis.relevance.may_matter(call)
+                else None
+            )
             if method and method.member.does in actions:
                 yield call, method

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import cached_property
 
@@ -29,6 +30,7 @@ class Codebase:
         self._language = language
         self._read = read
         self._sources: dict[str, bytes] = {}
+        self._imports_of: dict[str, list[tuple[str, str]]] = {}
         self._modules: dict[str, Module] = {}
         self._mentions: dict[str, list[str]] = {}
 
@@ -46,7 +48,9 @@ class Codebase:
         """Empty if the file cannot be read."""
         if path not in self._sources:
             try:
-                self._sources[path] = self._read(path).replace(b"\0", b"")  # UTF-16 is refused, but not unseen.
+                self._sources[path] = self._read(path).replace(
+                    b"\0", b""
+                )  # UTF-16 is refused, but not unseen.
             except OSError:
                 self._sources[path] = b""
         return self._sources[path]
@@ -56,16 +60,60 @@ class Codebase:
         """Each file's distinct words, between spaces: a tenth of the text to search."""
         return {path: b" %b " % b" ".join(vocabulary(self.source(path))) for path in self.files}
 
-    def files_mentioning(self, word: str) -> list[str]:
-        """Files that have the word anywhere, even in a comment."""
+    def files_mentioning(self, word: str, also: str = "") -> list[str]:
+        """Files that have the word anywhere, even in a comment, and another word too if that is given."""
+        if also:
+            spaced = f" {word.lstrip('.')} ".encode()
+            return [path for path in self.files_mentioning(also) if spaced in self._vocabularies[path]]
         if word not in self._mentions:
-            spaced = f" {word} ".encode()
-            self._mentions[word] = [path for path, words in self._vocabularies.items() if spaced in words]
+            if word.startswith("."):
+                self._mentions[word] = [
+                    path for path in self.files_mentioning(word[1:]) if word.encode() in self.source(path)
+                ]
+            else:
+                spaced = f" {word} ".encode()
+                self._mentions[word] = [path for path, words in self._vocabularies.items() if spaced in words]
         return self._mentions[word]
+
+    def files_importing(self, module: str) -> list[str]:
+        """Files that may import this top-level module, or something in it."""
+        mentions = self.files_mentioning(next(iter(re.findall(r"\w+", module)), module))
+        return [
+            path
+            for path in mentions
+            if any(name.partition(".")[0] == module for name, _ in self._imported_modules(path))
+        ]
+
+    def imports_name(self, path: str, name: str, stem: str) -> bool:
+        """Whether a file may take this name from a module that has `stem` in its path."""
+        for module, names in self._imported_modules(path):
+            if (name in names or names.startswith("*")) and (
+                stem in re.findall(r"\w+", module) or not module.strip("./")
+            ):
+                return True
+        return False
+
+    def files_importing_all(self, stem: str) -> list[str]:
+        """Files that may take every name from a module whose name ends in this."""
+        return self._star_imports.get(stem, [])
+
+    @cached_property
+    def _star_imports(self) -> dict[str, list[str]]:
+        importers: dict[str, list[str]] = {}
+        for path in self.files:
+            if b"port *" in self.source(path):
+                for name in (
+                    module for module, names in self._imported_modules(path) if names.startswith("*")
+                ):
+                    importers.setdefault(re.split(r"[./]", name)[-1], []).append(path)
+        return importers
+
+    def _imported_modules(self, path: str) -> list[tuple[str, str]]:
+        if path not in self._imports_of:
+            self._imports_of[path] = list(self.frontend.imported_modules(self.source(path)))
+        return self._imports_of[path]
 
     def parts_mentioning(self, word: str, files: Sequence[str] | None = None) -> Iterator[Part]:
         """Parts whose code has the word, as a name or as an attribute."""
         for path in self.files_mentioning(word) if files is None else files:
-            for part in self.module(path).parts():
-                if word in part.code and (word in part.words or f".{word}" in part.words):
-                    yield part
+            yield from self.module(path).mentioning(word)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import Protocol
 
 from msgspec import Struct
@@ -22,11 +22,19 @@ class Frontend(Struct, frozen=True):
     check_syntax: Callable[[Module], bool]
     comments: Callable[[str], dict[int, str]]
     """From a module's text, the comment on each line that has one."""
+    imported_modules: Callable[[bytes], Iterable[tuple[str, str]]]
+    """From a file's bytes, each module that it may import, and the text that lists the names it takes."""
     imports: Callable[[str, Sequence[str], Collection[str], Collection[str]], Imports]
     """From the project's root, further roots, its files, and the libraries that we know."""
 
 
 def frontend_for(language: str) -> Frontend:
-    from leaklint.frontends.python import imports, outline, reader
+    from leaklint.frontends.python import imports, outline, reader, skimming
 
-    return Frontend(reader.read_module, reader.check_syntax, outline.comments, imports.ImportFinder)
+    return Frontend(
+        reader.read_module,
+        reader.check_syntax,
+        outline.comments,
+        skimming.imported_modules,
+        imports.ImportFinder,
+    )

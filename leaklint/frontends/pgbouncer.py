@@ -23,14 +23,22 @@ class Pooler(Struct, frozen=True):
 
 
 def read_pooler(source: bytes) -> Pooler:
-    parser = configparser.ConfigParser(interpolation=None, strict=False, allow_no_value=True, inline_comment_prefixes=";#")
+    parser = configparser.ConfigParser(
+        interpolation=None, strict=False, allow_no_value=True, inline_comment_prefixes=";#"
+    )
     try:
         # PgBouncer has no continuation lines, so indentation means nothing.
         parser.read_file(line.strip() for line in source.decode("utf-8-sig", "replace").splitlines())
-        sections = {name.lower(): {key: value or "" for key, value in parser[name].items()} for name in parser.sections()}
+        sections = {
+            name.lower(): {key: value or "" for key, value in parser[name].items()}
+            for name in parser.sections()
+        }
         settings = sections["pgbouncer"]
         mode = settings.get("pool_mode", "session")
-        modes = [next(iter(re.findall(r"pool_mode\s*=\s*(\w+)", entry)), mode) for entry in sections.get("databases", {}).values()]
+        modes = [
+            next(iter(re.findall(r"pool_mode\s*=\s*(\w+)", entry)), mode)
+            for entry in sections.get("databases", {}).values()
+        ]
         return Pooler(
             by_transaction=any(each.lower() in ("transaction", "statement") for each in modes or [mode]),
             max_clients=_number(settings, "max_client_conn", int) or _DEFAULT_MAX_CLIENTS,

@@ -29,6 +29,8 @@ class Name(Expr):
     id: str
     definition: Expr | None = None
     """What reaches this read, set by linking. None for a name from an enclosing scope."""
+    captures: list[Expr] | None = None
+    """For a local of an enclosing function, all that it is ever bound to there."""
 
 
 class Attribute(Expr):
@@ -81,7 +83,9 @@ class Text(Expr):
     pieces: list[Expr]
 
 
-Operator = Literal["+", "%", "*", "|", "arithmetic", "number", "not", "and", "or", "is", "==", "in", "<", "slice", "other"]
+Operator = Literal[
+    "+", "%", "*", "|", "arithmetic", "number", "not", "and", "or", "is", "==", "in", "<", "slice", "other"
+]
 
 
 class Operation(Expr):
@@ -336,6 +340,23 @@ _OPERANDS: dict[type, Callable[[Any], list[Expr]]] = {
 }
 
 
+def sources(expr: Expr) -> list[Expr]:
+    """The expressions that a value is drawn from: its definitions, its alternatives, or its operands."""
+    match expr:
+        case Name(_, inner) | Entered(inner) | Element(inner) | Checked(inner):
+            return [inner] if inner else []
+        case Parameter(annotation=first, default=second) | Declared(first, second) | Choice(_, first, second):
+            return [part for part in (first, second) if part]
+        case Merge(options):
+            return options
+        case Changed(base, _, value, call):
+            return [base, *filter(None, (value, call))]
+        case Comprehension(element):
+            return [element]
+        case _:
+            return operands(expr)
+
+
 def tested_name(test: Expr) -> Name | None:
     """The name that a test may narrow: `x in ...`, `x == ...`, `x.method()`, `check(x, ...)`."""
     match test:
@@ -349,7 +370,9 @@ def tested_name(test: Expr) -> Name | None:
 
 def methods_by_node(visitor: type, prefix: str) -> dict[type, Any]:
     """A dispatch table from a visitor's methods, each named `prefix` and then a node class."""
-    named = {name.removeprefix(prefix): method for name, method in vars(visitor).items() if name.startswith(prefix)}
+    named = {
+        name.removeprefix(prefix): method for name, method in vars(visitor).items() if name.startswith(prefix)
+    }
     return {globals()[name]: method for name, method in named.items() if name[0].isupper()}
 
 

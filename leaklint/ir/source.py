@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -66,6 +66,26 @@ class Part(ABC):
     def words(self) -> frozenset[str]:
         return words_of(self.code)
 
+    def mentions(self, words: Iterable[str]) -> bool:
+        return not self.words.isdisjoint(words)
+
+    @property
+    def is_import(self) -> bool:
+        """Whether importing is all that it does."""
+        return False
+
+    def imported_names(self) -> Iterable[tuple[str, str]]:
+        """Each name that it imports, anywhere inside it, and what it calls that."""
+        return ()
+
+    def may_export(self, words: Sequence[str]) -> bool:
+        """False only if, for certain, what these words give stays inside the function."""
+        return True
+
+    def may_forward(self, callees: Sequence[str]) -> bool:
+        """False only if, for certain, the function hands none of its parameters to these."""
+        return True
+
     @property
     @abstractmethod
     def binds(self) -> frozenset[str]:
@@ -117,6 +137,7 @@ class Module:
         self.body = Body(())
         self.faults: list[Unreadable] = []
         """Why some or all of the module could not be read."""
+        self._mentions: dict[str, list[Part]] = {}
 
     @cached_property
     def lines(self) -> list[str]:
@@ -126,13 +147,20 @@ class Module:
     def rebinding(self) -> dict[str, list[Part]]:
         """By module-level name, the parts whose functions may rebind it."""
         rebinding: dict[str, list[Part]] = {}
-        for part in self.parts():
+        for part in self.parts:
             for name in part.shares:
                 rebinding.setdefault(name, []).append(part)
         return rebinding
 
-    def parts(self) -> Iterator[Part]:
+    @cached_property
+    def parts(self) -> list[Part]:
         """Every part, the members of classes too."""
-        for part in self.body.parts:
-            yield part
-            yield from part.members
+        return [part for outer in self.body.parts for part in (outer, *outer.members)]
+
+    def mentioning(self, word: str) -> list[Part]:
+        """The parts whose code has the word, as a name or as an attribute."""
+        if word not in self._mentions:
+            self._mentions[word] = [
+                part for part in self.parts if word in part.code and part.mentions((word, f".{word}"))
+            ]
+        return self._mentions[word]

@@ -13,7 +13,9 @@ import tomli
 from leaklint.knowledge.conditions import parse_condition
 from leaklint.knowledge.schema import Library, Member, Type
 
-_TYPE_KEYS = frozenset({"returns", "value", "on", "extends", "belongs-to", "request", "passes", "type", "base"})
+_TYPE_KEYS = frozenset(
+    {"returns", "value", "on", "extends", "belongs-to", "request", "passes", "type", "base"}
+)
 _CONDITION_KEYS = frozenset({"when", "unless", "unlimited", "unpooled", "embedded"})
 _NOT_INHERITED = frozenset({"names"})
 Raw = dict[str, Any]
@@ -39,14 +41,20 @@ def load(paths: Iterable[Path]) -> dict[str, Library]:
         while stem in documents:  # A user's file may share its name with one of ours.
             stem += "_"
         documents[stem] = (path, _read(path))
-    types = {f"{stem}.{name}": raw for stem, (_, document) in documents.items() for name, raw in document.get("types", {}).items()}
+    types = {
+        f"{stem}.{name}": raw
+        for stem, (_, document) in documents.items()
+        for name, raw in document.get("types", {}).items()
+    }
     for stem, (path, document) in documents.items():
         for key, table, field in _fields(document, ""):
             if problem := _resolve_field(table, field, stem, types):
                 raise KnowledgeError(f"{path}: {key}: {problem}")
     for stem, (path, document) in documents.items():
         names = document.get("types", {})
-        document["types"] = {name: {**_inherited(f"{stem}.{name}", types, path), "name": f"{stem}.{name}"} for name in names}
+        document["types"] = {
+            name: {**_inherited(f"{stem}.{name}", types, path), "name": f"{stem}.{name}"} for name in names
+        }
     return {stem: msgspec.convert(document, Library) for stem, (_, document) in documents.items()}
 
 

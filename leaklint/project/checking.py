@@ -9,6 +9,7 @@ from pathlib import Path
 from leaklint.analysis.pools.services import is_test_code
 from leaklint.analysis.subject import Analysis, Subject
 from leaklint.frontends.codebase import Codebase
+from leaklint.frontends.languages import frontend_for
 from leaklint.ir.source import Site, Unreadable
 from leaklint.knowledge.catalog import Catalog, load_catalog
 from leaklint.knowledge.loading import KnowledgeError
@@ -26,21 +27,36 @@ _FOR_TEST_CODE = ("LK0", "LK1")
 def catalog_of(config: Config, language: str) -> Catalog:
     paths = [Path(config.folder, entry) for entry in config.settings.knowledge]
     try:
-        return load_catalog(language, [file for path in paths for file in (sorted(path.glob("*.toml")) if path.is_dir() else [path])])
+        return load_catalog(
+            language,
+            [file for path in paths for file in (sorted(path.glob("*.toml")) if path.is_dir() else [path])],
+        )
     except KnowledgeError as error:
         raise UsageError(str(error)) from error
 
 
 class Checker:
-    def __init__(self, project: Project, config: Config, overrides: Overrides, unsaved: Mapping[str, bytes], shortcuts: bool) -> None:
+    def __init__(
+        self,
+        project: Project,
+        config: Config,
+        overrides: Overrides,
+        unsaved: Mapping[str, bytes],
+        shortcuts: bool,
+    ) -> None:
         self._selection = Selection(config, overrides)
         self._unsaved = unsaved
         catalog = catalog_of(config, project.language)
-        siblings = imported_siblings(project, self._read_or_nothing)
+        frontend = frontend_for(project.language)
+        siblings = imported_siblings(
+            project, lambda path: frontend.imported_modules(self._read_or_nothing(path))
+        )
         files = [*project.files, *(path for root in siblings for path in project.siblings[root])]
         roots = [os.path.normpath(os.path.join(config.folder, root)) for root in config.settings.import_roots]
         roots += [folder for root in siblings for folder in (root, os.path.join(root, "src"))]
-        self.codebase = Codebase(project.root, project.language, files, self._read, roots, catalog.modules, shortcuts)
+        self.codebase = Codebase(
+            project.root, project.language, files, self._read, roots, catalog.modules, shortcuts
+        )
         self.analysis = Analysis(self.codebase, catalog, environment_of(project, config.settings, catalog))
 
     def _read(self, path: str) -> bytes:
@@ -71,8 +87,15 @@ class Checker:
         if has_database_code or not self.codebase.source(path):
             findings += [_not_analysed(path, fault) for fault in module.faults]
         suppressions = suppressions_in(module.text, self.codebase.frontend.comments) if findings else []
-        unique = {(finding.code, finding.place.line, finding.place.column): finding for finding in reversed(findings)}
-        return [f for f in unique.values() if f.code in self._selection.codes_for(path) and not any(s.covers(f) for s in suppressions)]
+        unique = {
+            (finding.code, finding.place.line, finding.place.column): finding
+            for finding in reversed(findings)
+        }
+        return [
+            f
+            for f in unique.values()
+            if f.code in self._selection.codes_for(path) and not any(s.covers(f) for s in suppressions)
+        ]
 
 
 def _findings(rule: Rule, subjects: list[Subject]) -> Iterator[Finding]:
@@ -81,12 +104,18 @@ def _findings(rule: Rule, subjects: list[Subject]) -> Iterator[Finding]:
         try:
             reports += rule.check(subject)
         except Exception as error:  # One function must not cost the findings of all the others.
-            cause = "it nests too deeply" if isinstance(error, RecursionError) else f"leaklint failed with {type(error).__name__}"
+            cause = (
+                "it nests too deeply"
+                if isinstance(error, RecursionError)
+                else f"leaklint failed with {type(error).__name__}"
+            )
             problem = f"`{subject.function.name}` was not analysed: {cause}"
             yield Finding(_place(subject.function.site), NOT_ANALYSED, problem)
     for report in rule.once_a_file(reports) if rule.once_a_file else reports:
         trail = tuple(_place(site, label) for site, label in report.places)
-        yield Finding(_place(report.site), rule.code, report.problem, report.repair, report.level or rule.level, trail)
+        yield Finding(
+            _place(report.site), rule.code, report.problem, report.repair, report.level or rule.level, trail
+        )
 
 
 def _place(site: Site, label: str = "") -> Place:
@@ -95,4 +124,8 @@ def _place(site: Site, label: str = "") -> Place:
 
 
 def _not_analysed(path: str, fault: Unreadable) -> Finding:
-    return Finding(Place(path, fault.line, fault.column, fault.line, fault.column + 1), NOT_ANALYSED, f"not analysed: {fault.reason}")
+    return Finding(
+        Place(path, fault.line, fault.column, fault.line, fault.column + 1),
+        NOT_ANALYSED,
+        f"not analysed: {fault.reason}",
+    )

@@ -16,14 +16,27 @@ from leaklint.project.findings import UsageError
 from leaklint.project.layout import Project
 from leaklint.project.settings import Settings
 
-_VERSION_FILES = ("uv.lock", "poetry.lock", "pdm.lock", "pylock.toml", "Pipfile.lock", "requirements*.txt", "requirements/*.txt", "pyproject.toml")
+_VERSION_FILES = (
+    "uv.lock",
+    "poetry.lock",
+    "pdm.lock",
+    "pylock.toml",
+    "Pipfile.lock",
+    "requirements*.txt",
+    "requirements/*.txt",
+    "pyproject.toml",
+)
 _SPECIFIERS = r"(?:\s*(?:[=~!<>]=|[<>^~]|===)\s*[\d.*]+,?)+"
 _PYTHON = re.compile(r"""requires-python\s*=\s*["'][^"']*?(?:>=|~=|==)\s*3\.(\d+)""")
 _FIRST_PYTHON_THAT_SPAWNS = 14
 
 
 def version_files(root: str) -> list[str]:
-    return [path for pattern in _VERSION_FILES for path in sorted(glob.glob(os.path.join(glob.escape(root), pattern)))]
+    return [
+        path
+        for pattern in _VERSION_FILES
+        for path in sorted(glob.glob(os.path.join(glob.escape(root), pattern)))
+    ]
 
 
 def budget(settings: Settings) -> int | None:
@@ -61,7 +74,9 @@ def _pooler(project: Project, settings: Settings) -> Pooler | None:
                 return read_pooler(file.read())
         except (OSError, Unreadable) as error:
             reason = error.strerror if isinstance(error, OSError) else error
-            raise UsageError(f"{path}: {reason}; mend it, or say what it is with the `pooler` setting") from error
+            raise UsageError(
+                f"{path}: {reason}; mend it, or say what it is with the `pooler` setting"
+            ) from error
     return None
 
 
@@ -78,9 +93,17 @@ def _is_pinned_within(early: EarlyClose, texts: list[str]) -> bool:
     except InvalidSpecifier:
         return False
     named = [Version(version.rstrip(".*")) for version in re.findall(r"\d[\d.*]*", wanted)]
-    candidates = [Version("0"), Version("999"), Version(early.before), *named, *(Version(f"{v.major}.{v.minor}.{v.micro + 1}") for v in named)]
+    candidates = [
+        Version("0"),
+        Version("999"),
+        Version(early.before),
+        *named,
+        *(Version(f"{v.major}.{v.minor}.{v.micro + 1}") for v in named),
+    ]
     fitting = list(allowed.filter(candidates))
-    return bool(fitting) and all(Version(early.since) <= version < Version(early.before) for version in fitting)
+    return bool(fitting) and all(
+        Version(early.since) <= version < Version(early.before) for version in fitting
+    )
 
 
 def _requirements(package: str, text: str) -> Iterator[str]:
@@ -88,6 +111,13 @@ def _requirements(package: str, text: str) -> Iterator[str]:
     for version in re.findall(rf'^name = "{package}"\s+version = "([\d.]+)"', text, flags):
         yield f"=={version}"
     table = rf'^\s*"?{package}"?\s*[=:]\s*(?:\{{[^}}]*?version"?\s*[=:]\s*)?"({_SPECIFIERS}|[\d.*]+)"'
-    for wanted in (*re.findall(rf"(?<![\w-]){package}(?:\[[^\]]*\])?\s*\(?({_SPECIFIERS})", text, flags), *re.findall(table, text, flags)):
+    for wanted in (
+        *re.findall(rf"(?<![\w-]){package}(?:\[[^\]]*\])?\s*\(?({_SPECIFIERS})", text, flags),
+        *re.findall(table, text, flags),
+    ):
         # Poetry's `^0.115` and `~0.115` both keep the minor version.
-        yield re.sub(r"[\^~](?!=)\s*(\d+\.\d+)([\d.]*)", r">=\1\2,==\1.*", f"=={wanted}" if wanted[0].isdigit() else wanted).rstrip(",")
+        yield re.sub(
+            r"[\^~](?!=)\s*(\d+\.\d+)([\d.]*)",
+            r">=\1\2,==\1.*",
+            f"=={wanted}" if wanted[0].isdigit() else wanted,
+        ).rstrip(",")

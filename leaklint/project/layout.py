@@ -3,15 +3,13 @@
 from __future__ import annotations
 
 import os
-import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from msgspec import Struct
 
 from leaklint.project.discovery import language_of
 
 _MARKS = {"python": ("pyproject.toml", "leaklint.toml", ".git")}
-_IMPORT = re.compile(rb"^[ \t]*(?:from|import)[ \t]+(\w+)", re.MULTILINE)
 POOLER_FILE = "pgbouncer.ini"
 
 
@@ -46,7 +44,9 @@ class Layout:
         if (folder, language) not in self._marked:
             parent = os.path.dirname(folder)
             is_root = any(os.path.exists(f"{folder}{os.sep}{mark}") for mark in _MARKS[language])
-            self._marked[folder, language] = folder if is_root else None if parent == folder else self._marked_root(parent, language)
+            self._marked[folder, language] = (
+                folder if is_root else None if parent == folder else self._marked_root(parent, language)
+            )
         return self._marked[folder, language]
 
     def project(self, root: str, language: str) -> Project:
@@ -54,8 +54,13 @@ class Layout:
         members = self._members(top, language)
         files = members.get(root) or self._members(root, language).get(root, [])
         poolers = [path for path in self._walk(top) if path[-len(POOLER_FILE) :].lower() == POOLER_FILE]
-        ours = sorted((p for p in poolers if self._is_shared_with(p, root, language)), key=lambda p: (not p.startswith(root), len(p), p))
-        return Project(root, language, files, {other: paths for other, paths in members.items() if other != root}, ours)
+        ours = sorted(
+            (p for p in poolers if self._is_shared_with(p, root, language)),
+            key=lambda p: (not p.startswith(root), len(p), p),
+        )
+        return Project(
+            root, language, files, {other: paths for other, paths in members.items() if other != root}, ours
+        )
 
     def _is_shared_with(self, path: str, root: str, language: str) -> bool:
         """Whether a file is in this project, or in one around it."""
@@ -75,16 +80,18 @@ class Layout:
             members = self._workspaces[top, language] = dict[str, list[str]]()
             for path in self._walk(top):
                 if language_of(path) == language:
-                    members.setdefault(self._marked_root(path.rpartition(os.sep)[0], language) or top, []).append(path)
+                    members.setdefault(
+                        self._marked_root(path.rpartition(os.sep)[0], language) or top, []
+                    ).append(path)
         return self._workspaces[top, language]
 
 
-def imported_siblings(project: Project, read: Callable[[str], bytes]) -> list[str]:
+def imported_siblings(project: Project, imports_of: Callable[[str], Iterable[tuple[str, str]]]) -> list[str]:
     """The roots of the workspace's other projects whose packages this one imports, directly or not."""
     packages = {root: set(_top_level_names(root, paths)) for root, paths in project.siblings.items()}
     own, found, waiting = set(_top_level_names(project.root, project.files)), [], [project.files]
     while packages and waiting:
-        names = {name.decode() for path in waiting.pop() for name in _IMPORT.findall(read(path))} - own
+        names = {name.partition(".")[0] for path in waiting.pop() for name, _ in imports_of(path)} - own
         for root in sorted(root for root, offered in packages.items() if offered & names):
             del packages[root]
             found.append(root)

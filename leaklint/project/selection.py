@@ -25,14 +25,17 @@ class Selection:
         if NOT_ANALYSED not in _expanded(settings.ignore, source) | _expanded(overrides.ignore, ""):
             self._codes.add(NOT_ANALYSED)
         self._per_file = [
-            (Globs([pattern], config.folder), _expanded(ignored, source)) for pattern, ignored in settings.per_file_ignores.items()
+            (Globs([pattern], config.folder), _expanded(ignored, source))
+            for pattern, ignored in settings.per_file_ignores.items()
         ]
 
     def codes_for(self, path: str) -> set[str]:
         return self._codes.difference(*(ignored for globs, ignored in self._per_file if globs.match(path)))
 
 
-def _applied(codes: set[str], select: Iterable[str] | None, extend: Iterable[str], ignore: Iterable[str], source: str) -> set[str]:
+def _applied(
+    codes: set[str], select: Iterable[str] | None, extend: Iterable[str], ignore: Iterable[str], source: str
+) -> set[str]:
     """Where a code is both selected and ignored, the more exact spelling wins, and `ignore` wins a tie."""
     chosen = dict.fromkeys(codes if select is None else (), 0) | _expanded([*(select or ()), *extend], source)
     ignored = _expanded(ignore, source)
@@ -43,7 +46,9 @@ def _expanded(selectors: Iterable[str], source: str) -> dict[str, int]:
     """The codes that prefixes and names stand for, each with the length of its longest prefix."""
     rules, expanded = all_rules(), dict[str, int]()
     for selector in selectors:
-        prefix = next((code for code, rule in rules.items() if rule.name == selector.lower()), selector.upper())
+        prefix = next(
+            (code for code, rule in rules.items() if rule.name == selector.lower()), selector.upper()
+        )
         prefix = "LK" if prefix == "ALL" else prefix
         codes = [code for code in rules if code.startswith(prefix)] if re.fullmatch(r"LK\d*", prefix) else []
         if not codes:

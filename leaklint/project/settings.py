@@ -56,7 +56,9 @@ class Configs:
     def for_folder(self, folder: str) -> Config:
         if folder not in self._by_folder:
             parent = os.path.dirname(folder)
-            self._by_folder[folder] = _in_folder(folder) or (self._fallback if parent == folder else self.for_folder(parent))
+            self._by_folder[folder] = _in_folder(folder) or (
+                self._fallback if parent == folder else self.for_folder(parent)
+            )
         return self._by_folder[folder]
 
 
@@ -87,7 +89,9 @@ def _in_folder(folder: str) -> Config | None:
 def _validated(table: object, path: str) -> Settings:
     for key in table if isinstance(table, dict) else ():
         if key not in Settings.__struct_encode_fields__:
-            raise UsageError(f"{path}: unknown setting {key!r}{did_you_mean(key, Settings.__struct_encode_fields__)}")
+            raise UsageError(
+                f"{path}: unknown setting {key!r}{did_you_mean(key, Settings.__struct_encode_fields__)}"
+            )
     try:
         settings = msgspec.convert(table, Settings)
     except msgspec.ValidationError as error:

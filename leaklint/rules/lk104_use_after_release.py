@@ -49,7 +49,9 @@ def check(subject: Subject) -> Iterator[Report]:
             name, deed = subject.flow.name_of(use.ref), _DEEDS[use.kind]
             problem = f"{name} is {deed} after its release on {line_of(use.released, use.site)}"
             repair = "release it once" if use.kind == "release" else "finish with it before the release"
-            yield Report(use.site, problem, repair, [(use.released, "released here"), (use.site, f"{deed} here")])
+            yield Report(
+                use.site, problem, repair, [(use.released, "released here"), (use.site, f"{deed} here")]
+            )
 
 
 RULE = Rule(

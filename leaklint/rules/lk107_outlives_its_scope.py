@@ -36,7 +36,12 @@ def everything(engine: Engine, model):
 """
 
 
-_WORK = {"task": "a task", "thread": "a thread", "background": "a background task", "stream": "a streamed body"}
+_WORK = {
+    "task": "a task",
+    "thread": "a thread",
+    "background": "a background task",
+    "stream": "a streamed body",
+}
 
 
 def check(subject: Subject) -> Iterator[Report]:

@@ -51,13 +51,25 @@ def remove_session(error):
 
 def check(subject: Subject) -> Iterator[Report]:
     for built in subject.constructions:
-        if built.type.cleanup_repair and is_left_holding_by_a_handler(subject.analysis, built) and not is_ever_closed(built, "release"):
+        if (
+            built.type.cleanup_repair
+            and is_left_holding_by_a_handler(subject.analysis, built)
+            and not is_ever_closed(built, "release")
+        ):
             problem = "a handler leaves this session holding a connection, and nothing removes it"
             yield Report(built.site, problem, built.type.cleanup_repair)
     for spawn in subject.flow.events(Spawn):
         for known in spawn.takes if spawn.kind == "thread" else ():
-            if known.type.scope == "project" and known.type.cleanup_repair and known.identity not in spawn.closes:
-                yield Report(spawn.site, "this thread opens a connection that nothing closes", known.type.cleanup_repair)
+            if (
+                known.type.scope == "project"
+                and known.type.cleanup_repair
+                and known.identity not in spawn.closes
+            ):
+                yield Report(
+                    spawn.site,
+                    "this thread opens a connection that nothing closes",
+                    known.type.cleanup_repair,
+                )
 
 
 RULE = Rule(

@@ -38,7 +38,11 @@ def check(subject: Subject) -> Iterator[Report]:
     for statement in subject.statements:
         found = next(interpolations(resolver, statement, of_values=False), None)
         if found and statement.call not in worse:
-            yield Report(statement.call.site, pasted(found), "check it against a fixed list, or have the driver quote it")
+            yield Report(
+                statement.call.site,
+                pasted(found),
+                "check it against a fixed list, or have the driver quote it",
+            )
 
 
 RULE = Rule(

@@ -46,7 +46,9 @@ def check(subject: Subject) -> Iterator[Report]:
 
 
 def first_shortcut_only(reports: list[Report]) -> list[Report]:
-    shortcuts = sorted((report for report in reports if report.problem == _SHORTCUT), key=lambda report: report.site.span)
+    shortcuts = sorted(
+        (report for report in reports if report.problem == _SHORTCUT), key=lambda report: report.site.span
+    )
     if len(shortcuts) > 1:
         shortcuts[0].problem += f", as may {len(shortcuts) - 1} more in this file"
     return [report for report in reports if report.problem != _SHORTCUT or len(shortcuts) == 1]

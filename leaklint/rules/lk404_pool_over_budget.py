@@ -45,7 +45,11 @@ def check(subject: Subject) -> Iterator[Report]:
                 problem = f"this pool alone may open {spelled} connections, all that a default server allows"
                 yield Report(pool.site, problem, "make it smaller, or set `max-connections`")
         elif pool.is_unlimited and pool.type.size:
-            yield Report(pool.site, f"this pool has no limit, and the budget is {limit}", f"allow it {limit // instances}")
+            yield Report(
+                pool.site,
+                f"this pool has no limit, and the budget is {limit}",
+                f"allow it {limit // instances}",
+            )
         elif sizes and (total := sum(sizes) * instances) > limit:
             problem = f"{spelled} connections in each of {instances} instances is {total}, over the budget of {limit}"
             yield Report(pool.site, problem, f"allow this pool {limit // instances} in all")
@@ -58,6 +62,6 @@ RULE = Rule(
     explanation=__doc__,
     bad=BAD,
     good=GOOD,
-    settings='max-connections = 100\ninstances = 4\n',
+    settings="max-connections = 100\ninstances = 4\n",
     check=check,
 )

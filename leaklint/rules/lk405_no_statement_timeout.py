@@ -32,7 +32,11 @@ async def open_pool(dsn):
 def check(subject: Subject) -> Iterator[Report]:
     for pool in subject.server_pools:
         if (hazard := pool.hazard("no-statement-timeout")) and not sets_statement_timeout(subject.resolver):
-            yield Report(pool.site, "nothing bounds how long a query may hold one of this pool's connections", hazard.repair)
+            yield Report(
+                pool.site,
+                "nothing bounds how long a query may hold one of this pool's connections",
+                hazard.repair,
+            )
 
 
 RULE = Rule(

@@ -31,7 +31,11 @@ def connect():
 def check(subject: Subject) -> Iterator[Report]:
     for built in subject.constructions:
         if exposed_host(built):
-            yield Report(built.site, "a password for a remote server is in the source", "read it from the environment, and change it")
+            yield Report(
+                built.site,
+                "a password for a remote server is in the source",
+                "read it from the environment, and change it",
+            )
 
 
 RULE = Rule(

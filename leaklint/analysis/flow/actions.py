@@ -49,7 +49,9 @@ def perform(run: Run, invocation: Invocation, method: Method, state: State) -> l
 def iterate(run: Run, loop: ir.Loop, subject: FlowValue | None, state: State) -> list[Step]:
     """Starting a loop runs a query that has not run, or reads a stream."""
     known = Known(subject.type) if isinstance(subject, View) else None
-    if subject is None and (run.watching or state.is_exposed() or run.summaries.relevance.may_hold(loop.subject, loop.site.path)):
+    if subject is None and (
+        run.watching or state.is_exposed() or run.summaries.relevance.may_hold(loop.subject, loop.site.path)
+    ):
         known = known_of(run.resolver.resolve(loop.subject, run.frame))
         state, subject = handles.reach(run, known, state)
     member = known and run.resolver.catalog.member(known.type, "for")
@@ -71,7 +73,11 @@ class _Call:
     @property
     def subject(self) -> FlowValue | None:
         """The argument that the member names, else its receiver."""
-        return self.invocation.argument(self.member.argument) if self.member.argument else self.invocation.receiver
+        return (
+            self.invocation.argument(self.member.argument)
+            if self.member.argument
+            else self.invocation.receiver
+        )
 
     @property
     def ref(self) -> Ref | None:
@@ -107,13 +113,18 @@ class _Call:
         if known.type.pooled and not is_session:
             self.run.pause(self.state, "acquire", "", self.site, known)
         ref = Ref("own", None, (self.site,), known)
-        return self.ends(self.state, handles.allocate(self.run, ref, Handle(known.type, not is_session), self.state), ref)
+        return self.ends(
+            self.state, handles.allocate(self.run, ref, Handle(known.type, not is_session), self.state), ref
+        )
 
     def hold(self) -> list[Step]:
         if not (ref := self.ref):
             return self.ends(self.state)
         after = handles.queried(self.run, ref, self.state, self.site)
-        return self.ends(self.state, after.changed(ref, holding=True, taken=None if self.invocation.opens_block else self.site))
+        return self.ends(
+            self.state,
+            after.changed(ref, holding=True, taken=None if self.invocation.opens_block else self.site),
+        )
 
     def release(self) -> list[Step]:
         ref, pool = self.ref, self.method.receiver
@@ -139,11 +150,17 @@ class _Call:
         ref, state = self.used(), self.state
         if ref is None:
             pool = self.method.receiver if not self.member.argument else self.known_argument()
-            if pool and pool.pool.type.role == "pool" and not any(k.type.holds_connection for k in pool.lineage()):
+            if (
+                pool
+                and pool.pool.type.role == "pool"
+                and not any(k.type.holds_connection for k in pool.lineage())
+            ):
                 self.run.pause(state, "acquire", "", self.site, pool)
             return self.ends(state)
         statement = self.statement(ref)
-        state = handles.queried(self.run, ref, state, self.site, bool(_WRITES.match(statement)) or self.builds_write(ref))
+        state = handles.queried(
+            self.run, ref, state, self.site, bool(_WRITES.match(statement)) or self.builds_write(ref)
+        )
         if text.BEGINS.fullmatch(statement):
             return self.ends(state, handles.begun(self.run, ref, state, self.site))
         if ending := _ENDS.fullmatch(statement):
@@ -172,7 +189,9 @@ class _Call:
 
     def write(self) -> list[Step]:
         handle = self.state.handle(ref := self.used())
-        return self.ends(self.state.changed(ref, wrote=True) if ref and handle and handle.provider else self.state)
+        return self.ends(
+            self.state.changed(ref, wrote=True) if ref and handle and handle.provider else self.state
+        )
 
     def begin(self) -> list[Step]:
         ref, state = self.used(), self.state
@@ -180,7 +199,9 @@ class _Call:
             return self.ends(state)
         if (handle := state.handle(ref)) and handle.type.scope != "value" and handle.type.role != "session":
             state = handles.queried(self.run, ref, state, self.site)
-        return self.ends(state, handles.begun(self.run, ref, state, None if self.invocation.opens_block else self.site))
+        return self.ends(
+            state, handles.begun(self.run, ref, state, None if self.invocation.opens_block else self.site)
+        )
 
     def end(self) -> list[Step]:
         handle = self.state.handle(ref := self.used())
@@ -200,16 +221,30 @@ class _Call:
     def ask(self) -> list[Step]:
         return [(self.state, Answer(self.ref, self.member.does == "is-closed") if self.ref else None)]
 
+    def inspect(self) -> list[Step]:
+        """`isinstance` and `hasattr` are false of None. What is asked of a connection is taken to be true of it."""
+        subject = self.subject
+        is_asked = self.ref and self.invocation.node.name == "hasattr"
+        return [(self.state, Const(False) if subject == Const(None) else Const(True) if is_asked else None)]
+
     def wait(self) -> list[Step]:
         outer = self.invocation.node.context
-        is_spawned = outer and isinstance(outer.node, ir.Call) and self.run.resolver.action(outer.node, self.run.frame) == "task"
+        is_spawned = (
+            outer
+            and isinstance(outer.node, ir.Call)
+            and self.run.resolver.action(outer.node, self.run.frame) == "task"
+        )
         if not is_spawned and not self.is_brief():
             what = ir.describe(self.invocation.node.callee) if self.invocation.node.name else self.method.name
-            self.run.pause(self.state, "network" if self.member.does == "network" else "wait", what, self.site)
+            self.run.pause(
+                self.state, "network" if self.member.does == "network" else "wait", what, self.site
+            )
         return self.ends(self.state)
 
     def is_brief(self) -> bool:
-        limit = argument_at(self.invocation.call, self.member.timeout) if self.member.does != "network" else None
+        limit = (
+            argument_at(self.invocation.call, self.member.timeout) if self.member.does != "network" else None
+        )
         return limit is not None and _at_most(self.run, limit) < LONG_SLEEP * self.member.ticks_per_second
 
     def wait_on_argument(self) -> list[Step]:
@@ -240,7 +275,9 @@ class _Call:
         return [(self.state, Ending("closing", subject) if is_tracked(subject) else None)]
 
     def suppress(self) -> list[Step]:
-        return [(self.state, Ending("suppress", None, tuple(map(ir.last_name, self.invocation.node.positional))))]
+        return [
+            (self.state, Ending("suppress", None, tuple(map(ir.last_name, self.invocation.node.positional))))
+        ]
 
     def stack(self) -> list[Step]:
         ref = Ref("own", None, (self.site,))
@@ -259,7 +296,9 @@ class _Call:
         def entered(after: State, entry: FlowValue | None) -> list[Step]:
             value, ending = blocks.unpack(entry)
             if ending:
-                after = blocks.push(self.run, invocation.receiver, Entered(ending, self.site, is_async), after)
+                after = blocks.push(
+                    self.run, invocation.receiver, Entered(ending, self.site, is_async), after
+                )
             return [(after, value)]
 
         spelling = argument_at(invocation.call, self.member.argument)
@@ -275,7 +314,11 @@ class _Call:
     def unwind(self) -> list[Step]:
         stack = self.invocation.receiver
         is_ours = type(stack) is Ref and isinstance(self.state.heap.get(stack), Stack)
-        return blocks.unwind(self.run, stack, self.state, None) if type(stack) is Ref and is_ours else self.ignore()
+        return (
+            blocks.unwind(self.run, stack, self.state, None)
+            if type(stack) is Ref and is_ours
+            else self.ignore()
+        )
 
     def argument(self) -> list[Step]:
         return [(self.state, self.subject)]
@@ -284,10 +327,14 @@ class _Call:
         subject = self.invocation.argument("0")
         member = self.run.resolver.catalog.member(subject.type, "for") if isinstance(subject, View) else None
         if member and member.does:
-            return perform(self.run, replace(self.invocation, receiver=subject), Method(member, "for"), self.state)
+            return perform(
+                self.run, replace(self.invocation, receiver=subject), Method(member, "for"), self.state
+            )
         if type(subject) is Ref and generators.is_generator(subject, self.state):
             return tasks.drain(self.run, subject, self.state, self.site)
-        return self.ends(self.state, value=None if isinstance(subject, View) or not is_tracked(subject) else subject)
+        return self.ends(
+            self.state, value=None if isinstance(subject, View) or not is_tracked(subject) else subject
+        )
 
 
 def _are_different(one: Known, other: Known) -> bool:
@@ -300,7 +347,11 @@ def _at_most(run: Run, term: Term) -> float:
     expr, frame = term.expr, term.frame
     while isinstance(expr, ir.Name) and isinstance(expr.definition, ir.Call | ir.Operation | ir.Name):
         expr = expr.definition
-    if isinstance(expr, ir.Call) and expr.positional and (action := run.resolver.action(expr, frame)) in ("least", "most"):
+    if (
+        isinstance(expr, ir.Call)
+        and expr.positional
+        and (action := run.resolver.action(expr, frame)) in ("least", "most")
+    ):
         bounds = [_at_most(run, Term(argument, frame)) for argument in expr.positional]
         return min(bounds) if action == "least" else max(bounds)
     if isinstance(expr, ir.Call) and expr.name == "random" and not expr.arguments:
@@ -309,7 +360,10 @@ def _at_most(run: Run, term: Term) -> float:
         left, right = (_at_most(run, Term(operand, frame)) for operand in expr.operands)
         return left + right if expr.operator == "+" else left * right if left and right else 0
     numbers = [constant_of((value,)) for value in run.resolver.resolve(expr, frame)]
-    return max((n.value if n and isinstance(n.value, int | float) else float("inf") for n in numbers), default=float("inf"))
+    return max(
+        (n.value if n and isinstance(n.value, int | float) else float("inf") for n in numbers),
+        default=float("inf"),
+    )
 
 
 _ACTIONS: dict[Action | None, Callable[[_Call], list[Step]]] = {
@@ -340,12 +394,14 @@ _ACTIONS: dict[Action | None, Callable[[_Call], list[Step]]] = {
     "disarm": _Call.disarm,
     "unwind": _Call.unwind,
     "argument": _Call.argument,
-    "lend": lambda call: [(call.state, Ending("nothing", call.subject) if is_tracked(call.subject) else None)],
+    "lend": lambda call: [
+        (call.state, Ending("nothing", call.subject) if is_tracked(call.subject) else None)
+    ],
     "collect": _Call.collect,
     "log": _Call.ignore,
     "fork": lambda call: call.ends(tasks.fork(call.run, call.site, call.state)),
     "exit": lambda call: [],
-    "has": lambda call: [(call.state, Const(True) if call.ref else None)],
+    "has": _Call.inspect,
     "keep": lambda call: calls.put(call.run, call.invocation, call.state),
     "gather": lambda call: tasks.gather(call.run, call.invocation, call.state),
     "join": lambda call: call.ends(tasks.joined(call.run, call.subject, call.state, call.site)),

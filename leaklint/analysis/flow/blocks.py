@@ -45,9 +45,15 @@ def unpack(entry: FlowValue | None) -> tuple[FlowValue | None, Ending | None]:
     return (entry.value, entry.ending) if isinstance(entry, Entry) else (None, None)
 
 
-def enter(run: Run, manager: FlowValue | None, spelling: Term | None, state: State, site: Site, is_async: bool) -> list[Step]:
+def enter(
+    run: Run, manager: FlowValue | None, spelling: Term | None, state: State, site: Site, is_async: bool
+) -> list[Step]:
     """`spelling` is the expression, which says what a manager that is not followed may be."""
-    if manager is None and spelling and (not isinstance(spelling.expr, ir.Call) or calls.matters(run, spelling.expr, state)):
+    if (
+        manager is None
+        and spelling
+        and (not isinstance(spelling.expr, ir.Call) or calls.matters(run, spelling.expr, state))
+    ):
         return _enter_unfollowed(run, spelling, state, site, is_async)
     cell = state.heap.get(manager) if type(manager) is Ref else None
     if isinstance(manager, Invocation):
@@ -55,7 +61,11 @@ def enter(run: Run, manager: FlowValue | None, spelling: Term | None, state: Sta
     if isinstance(manager, Ending):
         return [(state, Entry(manager.subject, manager))]
     if type(manager) is Ref and generators.is_generator(manager, state):
-        steps = [step for step in generators.resume(run, manager, state, site) if step[1] is not generators.EXHAUSTED]
+        steps = [
+            step
+            for step in generators.resume(run, manager, state, site)
+            if step[1] is not generators.EXHAUSTED
+        ]
         return each(steps, lambda after, value: [(after, Entry(value, Ending("resume", manager)))])
     if isinstance(cell, Stack):
         return [(state, Entry(manager, Ending("unwind", manager)))]
@@ -63,7 +73,14 @@ def enter(run: Run, manager: FlowValue | None, spelling: Term | None, state: Sta
         return enter_object(run, manager, state, site, is_async, lends=True)
     handle = state.handle(handles.ref_of(manager))
     if handle:
-        return _enter_known(run, Known(manager.type if isinstance(manager, View) else handle.type), manager, state, site, is_async)
+        return _enter_known(
+            run,
+            Known(manager.type if isinstance(manager, View) else handle.type),
+            manager,
+            state,
+            site,
+            is_async,
+        )
     return may_fail(state, awaited=True) if is_async else [(state, None)]
 
 
@@ -74,7 +91,9 @@ def _enter_unfollowed(run: Run, spelling: Term, state: State, site: Site, is_asy
             return _enter_known(run, value, manager, state, site, is_async)
         if isinstance(value, Instance) and _special(run, value.cls, ENTER_METHODS, is_async):
             ref = Ref("own", "manager", (site,))
-            return enter_object(run, ref, handles.allocate(run, ref, Object(value.cls), state), site, is_async, lends=True)
+            return enter_object(
+                run, ref, handles.allocate(run, ref, Object(value.cls), state), site, is_async, lends=True
+            )
     return enter(run, None, None, state, site, is_async)
 
 
@@ -85,17 +104,25 @@ def _enter_call(run: Run, invocation: Invocation, state: State, site: Site, is_a
     steps = actions.perform(run, actions.in_block(invocation, is_async), target, state)
     if not target.member.exit:
         return each(steps, lambda after, value: enter(run, value, None, after, site, is_async))
-    return each(steps, lambda after, value: [(after, Entry(value, _ending(target, value or invocation.receiver, state)))])
+    return each(
+        steps,
+        lambda after, value: [(after, Entry(value, _ending(target, value or invocation.receiver, state)))],
+    )
 
 
-def _enter_known(run: Run, known: Known, manager: FlowValue | None, state: State, site: Site, is_async: bool) -> list[Step]:
+def _enter_known(
+    run: Run, known: Known, manager: FlowValue | None, state: State, site: Site, is_async: bool
+) -> list[Step]:
     member = run.resolver.catalog.member(known.type, "with")
     if member is None:
         return may_fail(state, Entry(manager, None), True) if is_async else [(state, Entry(manager, None))]
     method = Method(member, "with", known)
     if type(manager) is Ref and member.exit == "commit":
         state = state.changed(manager, ended_by_with=site)
-    entry = Entry(manager, Ending("join", None, known.identity) if member.exit == "join" else _ending(method, manager, state))
+    entry = Entry(
+        manager,
+        Ending("join", None, known.identity) if member.exit == "join" else _ending(method, manager, state),
+    )
     if member.does in (None, "lock", "nothing"):
         return may_fail(state, entry, True) if is_async and member.does else [(state, entry)]
     invocation = actions.in_block(implicit_call(run, site, method, manager), is_async)
@@ -105,13 +132,23 @@ def _enter_known(run: Run, known: Known, manager: FlowValue | None, state: State
 def _ending(method: Method, subject: FlowValue | None, before: State) -> Ending | None:
     """A block that opens inside another, on the same connection, leaves it as it found it."""
     handle, action = before.handle(handles.ref_of(subject)), method.member.exit
-    nests = handle and (handle.in_transaction if method.member.does == "begin" else handle.is_held and method.member.does == "hold")
-    return None if action is None else Ending("savepoint" if nests else action, subject, method.member.commits)
+    nests = handle and (
+        handle.in_transaction
+        if method.member.does == "begin"
+        else handle.is_held and method.member.does == "hold"
+    )
+    return (
+        None if action is None else Ending("savepoint" if nests else action, subject, method.member.commits)
+    )
 
 
-def implicit_call(run: Run, site: Site, target: Func | Method, receiver: FlowValue | None, *values: FlowValue | None) -> Invocation:
+def implicit_call(
+    run: Run, site: Site, target: Func | Method, receiver: FlowValue | None, *values: FlowValue | None
+) -> Invocation:
     """A call that the language makes, with no expression of its own."""
-    call = Term(run.resolver.remember(run.frame, (site, "call"), None, ir.Call, ir.unknown(), [], {}, site), run.frame)  # type: ignore[arg-type]
+    call = Term(
+        run.resolver.remember(run.frame, (site, "call"), None, ir.Call, ir.unknown(), [], {}, site), run.frame
+    )  # type: ignore[arg-type]
     arguments = tuple(Argument(at, value, Term(ir.unknown(), run.frame)) for at, value in enumerate(values))
     return Invocation(call, target, receiver, arguments)
 
@@ -137,7 +174,9 @@ def enter_object(run: Run, ref: Ref, state: State, site: Site, is_async: bool, l
     return each(calls.start(run, implicit_call(run, site, method, ref), state, is_async), entered)
 
 
-def leave(run: Run, ending: FlowValue | None, state: State, thrown: Thrown | None, site: Site, is_async: bool) -> list[Step]:
+def leave(
+    run: Run, ending: FlowValue | None, state: State, thrown: Thrown | None, site: Site, is_async: bool
+) -> list[Step]:
     """A step that gives `thrown` lets it go on. One that gives nothing has swallowed it, if there was one."""
     if not isinstance(ending, Ending):
         return may_fail(state, awaited=True) if is_async and not thrown else [(state, thrown)]
@@ -145,7 +184,10 @@ def leave(run: Run, ending: FlowValue | None, state: State, thrown: Thrown | Non
     ref = handles.ref_of(subject)
     if action == "suppress":
         caught = thrown and thrown.is_caught_by(ending.detail)  # type: ignore[arg-type]
-        return [(state, value) for value in {True: [None], False: [thrown], None: [None, thrown]}[caught if thrown else True]]
+        return [
+            (state, value)
+            for value in {True: [None], False: [thrown], None: [None, thrown]}[caught if thrown else True]
+        ]
     if action == "join":
         return [(tasks.group_joined(run, ending.detail, state), thrown)]
     if ref is None or ref not in state.heap:
@@ -164,25 +206,32 @@ def leave(run: Run, ending: FlowValue | None, state: State, thrown: Thrown | Non
         handles.note_use(run, "release", ref, state, site)
         return [(handles.released(run, ref, state, site), thrown)]
     if action == "commit":
-        state = handles.ended(run, ref, state, site, committed=not thrown)
+        state = handles.ended(run, ref, state, site, committed=not thrown, by_block=True)
     return [(state, thrown)] if thrown or action == "nothing" else may_fail(state, awaited=is_async)
 
 
 def _resume(run: Run, ref: Ref, state: State, thrown: Thrown | None, site: Site) -> list[Step]:
     lent = [loan for loan in generators.lent_by(ref, state) if loan.trail[0] is site]
     steps = generators.resume(run, ref, state, site, thrown)
-    return distinct((_returned(lent, after, site).stored(ref, None), value if isinstance(value, Thrown) else None) for after, value in steps)
+    return distinct(
+        (_returned(lent, after, site).stored(ref, None), value if isinstance(value, Thrown) else None)
+        for after, value in steps
+    )
 
 
 def _returned(loans: list[Ref], state: State, site: Site) -> State:
     """A manager that fails to release is blamed for that itself. For its user, the loan is over."""
     for loan in loans:
         if handle := state.handle(loan):
-            state = state.changed(loan, holding=False, in_transaction=False, begun=None, released=handle.released and site)
+            state = state.changed(
+                loan, holding=False, in_transaction=False, begun=None, released=handle.released and site
+            )
     return state
 
 
-def _exit_object(run: Run, ref: Ref, state: State, thrown: Thrown | None, site: Site, is_async: bool) -> list[Step]:
+def _exit_object(
+    run: Run, ref: Ref, state: State, thrown: Thrown | None, site: Site, is_async: bool
+) -> list[Step]:
     cell = state.heap[ref]
     method = _special(run, cell.cls, EXIT_METHODS, is_async) if isinstance(cell, Object) else None
     lent = [loan for loan, handle in state.handles() if handle.is_loan and loan.trail[:1] == (site,)]
@@ -191,12 +240,17 @@ def _exit_object(run: Run, ref: Ref, state: State, thrown: Thrown | None, site: 
     given = Const(True if thrown else None)
     steps = calls.start(run, implicit_call(run, site, method, ref, given, given, given), state, is_async)
     return distinct(
-        (_returned(lent, after, site), value if isinstance(value, Thrown) else None if value == Const(True) else thrown)
+        (
+            _returned(lent, after, site),
+            value if isinstance(value, Thrown) else None if value == Const(True) else thrown,
+        )
         for after, value in steps
     )
 
 
-def _close(run: Run, ending: Ending, state: State, thrown: Thrown | None, site: Site, is_async: bool) -> list[Step]:
+def _close(
+    run: Run, ending: Ending, state: State, thrown: Thrown | None, site: Site, is_async: bool
+) -> list[Step]:
     assert ending.subject
     call = Term(ir.unknown(), run.frame)
     method = calls.method_of(run, Bound(ending.subject, "aclose" if is_async else "close"), state, call)
@@ -212,11 +266,15 @@ def unwind(run: Run, ref: Ref, state: State, thrown: Thrown | None) -> list[Step
     assert isinstance(stack, Stack)
     steps: list[Step] = [(state.stored(ref, Stack()), thrown)]
     for callback in reversed(stack.callbacks):
-        steps = distinct(step for after, pending in steps for step in _call_back(run, callback, after, pending))
+        steps = distinct(
+            step for after, pending in steps for step in _call_back(run, callback, after, pending)
+        )
     return steps
 
 
-def _call_back(run: Run, callback: Invocation | Entered, state: State, thrown: FlowValue | None) -> list[Step]:
+def _call_back(
+    run: Run, callback: Invocation | Entered, state: State, thrown: FlowValue | None
+) -> list[Step]:
     assert thrown is None or isinstance(thrown, Thrown)
     if isinstance(callback, Entered):
         return leave(run, callback.ending, state, thrown, callback.site, callback.is_async)

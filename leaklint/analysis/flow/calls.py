@@ -13,6 +13,7 @@ from leaklint.analysis.flow.tracked import (
     Bag,
     Bound,
     Closure,
+    Const,
     Coroutine,
     FlowValue,
     Handle,
@@ -56,7 +57,11 @@ def matters(run: Run, call: ir.Call, state: State) -> bool:
     callee = call.callee.base if type(call.callee) is ir.Attribute else call.callee
     for expr in (callee, *call.positional, *call.named.values()):
         value = evaluation.value_of(run, expr, state)
-        if isinstance(value, Closure | Invocation) or (is_tracked(value) and state.carries(value)):
+        if (
+            isinstance(value, Closure | Invocation)
+            or (type(value) is Const and call.name == "isinstance")
+            or (is_tracked(value) and state.carries(value))
+        ):
             return True
     return False
 
@@ -77,7 +82,9 @@ def prepare(run: Run, call: Term, state: State) -> tuple[State, Invocation]:
     node = call.expr
     assert isinstance(node, ir.Call)
     state, arguments = _arguments(run, node, state)
-    base = evaluation.value_of(run, node.callee.base, state) if isinstance(node.callee, ir.Attribute) else None
+    base = (
+        evaluation.value_of(run, node.callee.base, state) if isinstance(node.callee, ir.Attribute) else None
+    )
     callee = evaluation.value_of(run, node.callee, state)
     if isinstance(node.callee, ir.Attribute) and base and is_tracked(base) and not is_tracked(callee):
         callee = Bound(base, node.callee.name)
@@ -85,7 +92,11 @@ def prepare(run: Run, call: Term, state: State) -> tuple[State, Invocation]:
     if isinstance(invocation.target, Method):
         method = resolution.specialised(run.resolver, invocation.target, call)
         invocation = replace(invocation, target=method)
-        if method.member.forwards and (work := run.resolver.remember(run.frame, (node, "work"), None, callers.forwarded_call, method, call)):
+        if method.member.forwards and (
+            work := run.resolver.remember(
+                run.frame, (node, "work"), None, callers.forwarded_call, method, call
+            )
+        ):
             state, inner = prepare(run, work, state)
             invocation = replace(invocation, work=inner)
     return state, invocation
@@ -95,50 +106,90 @@ def _arguments(run: Run, call: ir.Call, state: State) -> tuple[State, tuple[Argu
     arguments: list[Argument] = []
     for key, expr in (*enumerate(call.positional), *call.named.items()):
         value = evaluation.value_of(run, expr, state)
-        if value is None and isinstance(expr, ir.Name | ir.Attribute) and run.summaries.relevance.may_hold(expr, call.site.path):
+        if (
+            value is None
+            and isinstance(expr, ir.Name | ir.Attribute)
+            and not _was_followed(run, expr)
+            and run.summaries.relevance.may_hold(expr, call.site.path)
+        ):
             known = known_of(run.resolver.resolve(expr, run.frame))
             state, value = handles.reach(run, known if known and known.type.holds_connection else None, state)
         if isinstance(expr, ir.Spread) and isinstance(value, Record):
-            arguments += [replace(item, key=item.key if expr.named else len(arguments) + at) for at, item in enumerate(value.items)]
+            arguments += [
+                replace(item, key=item.key if expr.named else len(arguments) + at)
+                for at, item in enumerate(value.items)
+            ]
             value = None
-        arguments.append(Argument(key if isinstance(key, str) else len(arguments), value, Term(expr, run.frame)))
+        arguments.append(
+            Argument(key if isinstance(key, str) else len(arguments), value, Term(expr, run.frame))
+        )
     return state, tuple(arguments)
 
 
-def _aimed(run: Run, invocation: Invocation, callee: FlowValue | None, state: State) -> tuple[State, Invocation]:
+def _aimed(
+    run: Run, invocation: Invocation, callee: FlowValue | None, state: State
+) -> tuple[State, Invocation]:
     node = invocation.node
     if isinstance(callee, Closure):
         return state, replace(invocation, target=callee.func, captured=callee.captured)
     if isinstance(callee, Invocation):
-        later = (replace(a, key=a.key + len(callee.arguments)) if isinstance(a.key, int) else a for a in invocation.arguments)
+        later = (
+            replace(a, key=a.key + len(callee.arguments)) if isinstance(a.key, int) else a
+            for a in invocation.arguments
+        )
         return state, replace(callee, call=invocation.call, arguments=(*callee.arguments, *later))
     if isinstance(callee, Bound):
-        return state, replace(invocation, target=method_of(run, callee, state, invocation.call), receiver=callee.receiver)
+        return state, replace(
+            invocation, target=method_of(run, callee, state, invocation.call), receiver=callee.receiver
+        )
     if type(callee) is Ref:
         name = "__call__" if isinstance(state.heap.get(callee), Object) else "()"
-        return state, replace(invocation, target=method_of(run, Bound(callee, name), state, invocation.call), receiver=callee)
+        return state, replace(
+            invocation, target=method_of(run, Bound(callee, name), state, invocation.call), receiver=callee
+        )
     target = run.resolver.callee(node, run.frame) or _by_name(run, node)
     receiver = None
     if isinstance(target, Method):
         shared = run.resolver.known(target.member.on) if target.member.on else None
-        state, receiver = handles.reach(run, shared or target.receiver, state)
+        is_lost = isinstance(node.callee, ir.Attribute) and _was_followed(run, node.callee.base)
+        state, receiver = handles.reach(run, shared or (None if is_lost else target.receiver), state)
         state = _adopted(node.callee, receiver, target.receiver, state)
-        if target.member.does == "acquire" and isinstance(node.callee, ir.Attribute):  # So its pool is not None.
+        if target.member.does == "acquire" and isinstance(
+            node.callee, ir.Attribute
+        ):  # So its pool is not None.
             state = facts.assuming(state, node.callee.base, True, run.at) or state
     elif isinstance(target, Func) and isinstance(target.receiver, Instance) and _is_super(node.callee):
         receiver = state.variables.get(run.frame.function.parameters[0].name)
     return state, replace(invocation, target=target, receiver=receiver)
 
 
+def _was_followed(run: Run, expr: ir.Expr) -> bool:
+    """Whether a connection here would be tracked already, so that on this path there is none, whatever its type says."""
+    while isinstance(expr, ir.Call) and isinstance(expr.callee, ir.Attribute):
+        expr = expr.callee.base
+    definition = expr.definition if isinstance(expr, ir.Name) else None
+    if isinstance(definition, ir.Checked):
+        return _was_followed(run, definition.value)
+    return isinstance(definition, ir.Entered | ir.Merge) or (
+        isinstance(definition, ir.Parameter) and run.frame.call is not None
+    )
+
+
 def _is_super(callee: ir.Expr) -> bool:
-    return isinstance(callee, ir.Attribute) and isinstance(callee.base, ir.Call) and callee.base.name == "super"
+    return (
+        isinstance(callee, ir.Attribute) and isinstance(callee.base, ir.Call) and callee.base.name == "super"
+    )
 
 
 def _adopted(callee: ir.Expr, receiver: FlowValue | None, known: Known | None, state: State) -> State:
     """A local that took a search to identify stays identified."""
     base = callee.base if isinstance(callee, ir.Attribute) else None
     is_local = isinstance(base, ir.Name) and base.definition is not None and base.id not in state.variables
-    return state.bound(base.id, receiver) if isinstance(base, ir.Name) and is_local and known and known.type.holds_connection else state
+    return (
+        state.bound(base.id, receiver)
+        if isinstance(base, ir.Name) and is_local and known and known.type.holds_connection
+        else state
+    )
 
 
 def _by_name(run: Run, call: ir.Call) -> Method | None:
@@ -150,7 +201,9 @@ def method_of(run: Run, bound: Bound, state: State, call: Term) -> Value | None:
     receiver, catalog = bound.receiver, run.resolver.catalog
     cell = state.heap.get(receiver) if type(receiver) is Ref else None
     if isinstance(cell, Object):
-        return resolution.best_callable(run.resolver, attributes.attribute(run.resolver, Instance(cell.cls), bound.name, call))
+        return resolution.best_callable(
+            run.resolver, attributes.attribute(run.resolver, Instance(cell.cls), bound.name, call)
+        )
     if isinstance(cell, Handle) or isinstance(receiver, View):
         kind = receiver.type if isinstance(receiver, View) else cell.type  # type: ignore[union-attr]
         ref = handles.ref_of(receiver)
@@ -165,14 +218,27 @@ def start(run: Run, invocation: Invocation, state: State, awaited: bool = False)
     target = invocation.target
     if isinstance(target, Func) and target.function.is_generator:
         return generators.create(run, invocation, state)
-    runs = target.member.runs if isinstance(target, Method) else "await" if isinstance(target, Func) and target.function.is_async else None
+    runs = (
+        target.member.runs
+        if isinstance(target, Method)
+        else "await"
+        if isinstance(target, Func) and target.function.is_async
+        else None
+    )
     if runs == "enter" or (runs == "await" and not awaited):
         return [(state, invocation)]
     steps = perform(run, replace(invocation, awaited=True) if awaited else invocation, state)
     if not awaited or runs == "await" or target is None:
         return steps
     is_known = isinstance(target, Method)
-    return each(steps, lambda after, value: [(after, value)] if is_known and not is_tracked(value) else wait_for(run, value, after, invocation.site))
+    return each(
+        steps,
+        lambda after, value: (
+            [(after, value)]
+            if is_known and not is_tracked(value)
+            else wait_for(run, value, after, invocation.site)
+        ),
+    )
 
 
 def wait_for(run: Run, value: FlowValue | None, state: State, site: Site) -> list[Step]:
@@ -201,7 +267,9 @@ def unknown(run: Run, invocation: Invocation, state: State) -> list[Step]:
     receiver, call = invocation.receiver, invocation.node
     if call.name in MUTATORS and not state.handle(handles.ref_of(receiver)):
         return put(run, invocation, state)
-    given = tuple(a.value for a in invocation.arguments if is_tracked(a.value) and not isinstance(a.value, View))
+    given = tuple(
+        a.value for a in invocation.arguments if is_tracked(a.value) and not isinstance(a.value, View)
+    )
     if state.handle(receiver):
         assert type(receiver) is Ref
         handles.note_use(run, "use", receiver, state, invocation.site, call)
@@ -216,7 +284,11 @@ def put(run: Run, invocation: Invocation, state: State) -> list[Step]:
     call = invocation.node
     values = tuple(argument.value for argument in invocation.arguments if is_tracked(argument.value))
     collection = call.callee.base if isinstance(call.callee, ir.Attribute) else None
-    if isinstance(collection, ir.Name) and collection.definition and not isinstance(collection.definition, ir.Parameter):
+    if (
+        isinstance(collection, ir.Name)
+        and collection.definition
+        and not isinstance(collection.definition, ir.Parameter)
+    ):
         for value in values:
             state, bag = evaluation.added(run, state.variables.get(collection.id), value, state)
             state = state.bound(collection.id, bag if bag.items else None)

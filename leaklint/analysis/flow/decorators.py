@@ -12,7 +12,9 @@ def wrapper_of(resolver: Resolver, func: Func) -> Func | None:
     """The function that callers really reach, if a decorator wraps this one in a connection or session."""
     if not func.function.decorators or func.outer is None:
         return None
-    return resolver.remember(func.outer, (func.function, "wrapper"), None, _wrapper, resolver, func.function, func.outer)
+    return resolver.remember(
+        func.outer, (func.function, "wrapper"), None, _wrapper, resolver, func.function, func.outer
+    )
 
 
 def _wrapper(resolver: Resolver, function: ir.Function, outer: Frame) -> Func | None:
@@ -34,7 +36,10 @@ def _uses_database(resolver: Resolver, frame: Frame) -> bool:
         method = resolver.method(call, frame)
         if method and method.member.on:
             return True
-        if any(_is_connection(resolver, value) for value in (*receiver, *(() if is_wrapped else resolver.force(Term(call, frame))))):
+        if any(
+            _is_connection(resolver, value)
+            for value in (*receiver, *(() if is_wrapped else resolver.force(Term(call, frame))))
+        ):
             return True
     return False
 

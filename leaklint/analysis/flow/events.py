@@ -24,6 +24,8 @@ class Pause(Struct, frozen=True):
     chain: tuple[Site, ...]
     """The call in this function, then each call below it, down to the one that waits."""
     held: tuple[Ref, ...]
+    let_go: tuple[Ref, ...] = ()
+    """Ambient connections that are not held, even if a caller left them so."""
     taken: Ref | Known | None = None
     """For an acquire, the connection or its pool."""
     callback: ir.Function | None = None

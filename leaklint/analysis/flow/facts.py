@@ -130,11 +130,15 @@ def is_fixed(key: Hashable) -> bool:
 
 def is_portable(key: Hashable) -> bool:
     """Whether a caller could test the same thing."""
-    return type(key) is tuple and all(type(inner) is not tuple and not isinstance(inner, ir.Expr) or is_portable(inner) for inner in key)
+    return type(key) is tuple and all(
+        type(inner) is not tuple and not isinstance(inner, ir.Expr) or is_portable(inner) for inner in key
+    )
 
 
 def translated(key: Hashable, arguments: Callable[[str], Hashable]) -> Hashable:
     """A callee's key in its caller's terms."""
     if type(key) is not tuple or key[0] == "constant":
         return key
-    return arguments(key[1]) if key[0] == "parameter" else tuple(translated(inner, arguments) for inner in key)
+    return (
+        arguments(key[1]) if key[0] == "parameter" else tuple(translated(inner, arguments) for inner in key)
+    )

@@ -210,12 +210,16 @@ class _Builder:
             self.emit(Rethrow(handling))
             return
         builds_exception = isinstance(node.value, ir.Call) and node.value.name[:1].isupper()
-        for operand in ir.operands(node.value) if node.value and builds_exception else filter(None, [node.value]):
+        for operand in (
+            ir.operands(node.value) if node.value and builds_exception else filter(None, [node.value])
+        ):
             self.compute(operand)
         self.emit(Throw(node))
 
     def on_Jump(self, node: ir.Jump) -> None:
-        loop = self.unwind(lambda scope: bool(scope.breaks_to if node.kind == "break" else scope.continues_at))
+        loop = self.unwind(
+            lambda scope: bool(scope.breaks_to if node.kind == "break" else scope.continues_at)
+        )
         if target := loop and (loop.breaks_to if node.kind == "break" else loop.continues_at):
             self.emit(Goto(target))
 
@@ -252,8 +256,8 @@ class _Builder:
         if isinstance(test, ir.Name):
             self.graph.tested.add(test.id)
             test = test.definition or test
-        if isinstance(test, ir.Operation):
-            for operand in test.operands:
+        if isinstance(test, ir.Operation) or (isinstance(test, ir.Call) and test.name == "isinstance"):
+            for operand in ir.operands(test):
                 self.note_tested(operand)
 
     def on_Loop(self, node: ir.Loop) -> None:
@@ -293,7 +297,9 @@ class _Builder:
             self.try_except(node)
             return
         failed, end = Label(), Label()
-        inner: list[ir.Stmt] = [ir.Try(node.body, node.handlers, node.otherwise, [])] if node.handlers else node.body
+        inner: list[ir.Stmt] = (
+            [ir.Try(node.body, node.handlers, node.otherwise, [])] if node.handlers else node.body
+        )
         self.scoped(_Scope(self.on_error, lambda: self.block(node.final)), failed, inner)
         self.block(node.final)
         self.emit(Goto(end))
@@ -388,5 +394,7 @@ class _Unbound(ir.Expr):
     """The target of a comprehension, which must not disturb a local of the same name."""
 
 
-_STATEMENTS: dict[type, Callable[[_Builder, Any], None]] = ir.methods_by_node(_Builder, "on_") | {_Collect: _Builder.collect}
+_STATEMENTS: dict[type, Callable[[_Builder, Any], None]] = ir.methods_by_node(_Builder, "on_") | {
+    _Collect: _Builder.collect
+}
 _EXPRESSIONS: dict[type, Callable[[_Builder, Any], None]] = ir.methods_by_node(_Builder, "compute_")

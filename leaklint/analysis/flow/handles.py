@@ -48,7 +48,13 @@ def reach(run: Run, known: Known | None, state: State) -> tuple[State, FlowValue
     owner: Known | None = known
     while owner and not owner.type.holds_connection:
         shared = owner.type.belongs_to
-        owner = run.resolver.known(shared) if shared else owner.source if owner.type.role in ("view", None) else None
+        owner = (
+            run.resolver.known(shared)
+            if shared
+            else owner.source
+            if owner.type.role in ("view", None)
+            else None
+        )
     if owner is None or joins_connection(owner):
         return state, None
     ref = run.summaries.ambient(owner)
@@ -59,18 +65,35 @@ def reach(run: Run, known: Known | None, state: State) -> tuple[State, FlowValue
 
 def joins_connection(known: Known) -> bool:
     """Whether a session is bound to a connection, and so takes none of its own."""
-    return known.type.role == "session" and any(source.type.role == "connection" for source in known.lineage())
+    return known.type.role == "session" and any(
+        source.type.role == "connection" for source in known.lineage()
+    )
 
 
-def note_use(run: Run, kind: Literal["use", "release", "return"], ref: Ref, state: State, site: Site, call: ir.Call | None = None) -> None:
+def note_use(
+    run: Run,
+    kind: Literal["use", "release", "return"],
+    ref: Ref,
+    state: State,
+    site: Site,
+    call: ir.Call | None = None,
+) -> None:
     handle = state.handle(ref)
     if handle is None:
         return
     blocks = list(ir.enclosing(call)) if call and handle.type.shared_repair else []
-    is_guarded = any(isinstance(block, ir.With) and run.summaries.is_lock(block, run.frame) for block in blocks)
+    is_guarded = any(
+        isinstance(block, ir.With) and run.summaries.is_lock(block, run.frame) for block in blocks
+    )
     run.record(Use(kind, site, ref, handle.type, handle.released, is_guarded))
     loop = handle.provider
-    if call and kind == "use" and isinstance(loop, ir.Loop) and loop in run.frame.links.loops and loop not in ir.enclosing(call):
+    if (
+        call
+        and kind == "use"
+        and isinstance(loop, ir.Loop)
+        and loop in run.frame.links.loops
+        and loop not in ir.enclosing(call)
+    ):
         run.record(Abandonment(loop.site, ref, "used-after"))
 
 
@@ -83,7 +106,11 @@ def queried(run: Run, ref: Ref, state: State, site: Site, writes: bool = False) 
     if (takes and not handle.holding) or (kind.scope != "value" and not handle.is_held):
         run.pause(state, "acquire", "", site, ref)
     # Whether somebody else's connection is in autocommit cannot be seen.
-    begins = handle.holding and not handle.autocommit and kind.implicit_begin in ("always", "writes" if writes else "")
+    begins = (
+        handle.holding
+        and not handle.autocommit
+        and kind.implicit_begin in ("always", "writes" if writes else "")
+    )
     return state.changed(
         ref,
         holding=handle.holding or takes,
@@ -104,7 +131,8 @@ def begun(run: Run, ref: Ref, state: State, site: Site | None) -> State:
     return state.changed(ref, in_transaction=True, begun=handle.begun or site)
 
 
-def ended(run: Run, ref: Ref, state: State, site: Site, committed: bool) -> State:
+def ended(run: Run, ref: Ref, state: State, site: Site, committed: bool, by_block: bool = False) -> State:
+    """A block ends only the transaction that it began, which may be inside a caller's."""
     handle = state.handle(ref)
     if handle is None:
         return state
@@ -112,7 +140,11 @@ def ended(run: Run, ref: Ref, state: State, site: Site, committed: bool) -> Stat
     if handle.type.ends_with_transaction:
         return released(run, ref, state, site)
     holding = handle.holding and handle.type.role != "session"
-    return _settled(run, ref, state, state.changed(ref, holding=holding, in_transaction=False, begun=None, wrote=False), site)
+    was_reset = ref.kind == "ambient" and (handle.was_reset or not by_block or handle.type.role == "session")
+    after = state.changed(
+        ref, holding=holding, in_transaction=False, begun=None, wrote=False, was_reset=was_reset
+    )
+    return _settled(run, ref, state, after, site)
 
 
 def released(run: Run, ref: Ref, state: State, site: Site, is_usable: bool = False) -> State:
@@ -120,7 +152,7 @@ def released(run: Run, ref: Ref, state: State, site: Site, is_usable: bool = Fal
     if handle is None:
         return state
     if ref.kind == "ambient":  # Whoever keeps it may connect again unseen.
-        return state.stored(ref, Handle(handle.type))
+        return state.stored(ref, Handle(handle.type, was_reset=True))
     begun = None if handle.type.release_rolls_back else handle.begun
     at = handle.released or (None if is_usable else site)
     after = state.changed(ref, holding=False, in_transaction=False, begun=begun, wrote=False, released=at)
@@ -141,13 +173,21 @@ def found_to_be(run: Run, ref: Ref, closed: bool, state: State) -> State | None:
         return state
     if not closed:
         return None if handle.released and not handle.type.pooled else state
-    return state.changed(ref, holding=False, in_transaction=False, begun=None) if handle.type.free_when_closed else state
+    return (
+        state.changed(ref, holding=False, in_transaction=False, begun=None)
+        if handle.type.free_when_closed
+        else state
+    )
 
 
 def escape(run: Run, value: object, state: State, how: Literal["passed", "yielded", "stored"]) -> State:
     """Someone else may now release whatever can be reached from the value."""
     for ref, handle in list(state.handles(value)) if value else ():
-        if ref.kind != "ambient" and not handle.is_loan and _PERMANENCE.index(how) > _PERMANENCE.index(handle.escaped):
+        if (
+            ref.kind != "ambient"
+            and not handle.is_loan
+            and _PERMANENCE.index(how) > _PERMANENCE.index(handle.escaped)
+        ):
             state = state.changed(ref, escaped=how)
     return state
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Collection, Hashable
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
@@ -24,7 +24,6 @@ from leaklint.analysis.flow.tracked import (
     renamed,
 )
 from leaklint.analysis.values import calls as resolution
-from leaklint.analysis.values import names
 from leaklint.analysis.values.domain import Frame, Func, Term, Value
 from leaklint.ir import nodes as ir
 from leaklint.ir.source import Site
@@ -58,23 +57,31 @@ def construct(run: Run, invocation: Invocation, cls: ir.Class, state: State) -> 
 
     if initialiser:
         state = handles.allocate(run, ref, Object(cls), state)
-        return each(function(run, replace(invocation, target=initialiser, receiver=ref), initialiser, state), finish)
+        return each(
+            function(run, replace(invocation, target=initialiser, receiver=ref), initialiser, state), finish
+        )
     tracked = [argument for argument in invocation.arguments if is_tracked(argument.value)]
     declared = _declared_fields(run, cls) if tracked else []
-    fields = [(a.key if isinstance(a.key, str) else "".join(declared[a.key : a.key + 1]), a.value) for a in tracked]
+    fields = [
+        (a.key if isinstance(a.key, str) else "".join(declared[a.key : a.key + 1]), a.value) for a in tracked
+    ]
     return finish(handles.allocate(run, ref, Object(cls, tuple(fields)), state), None)
 
 
 def _declared_fields(run: Run, cls: ir.Class) -> list[str]:
     finals = (run.resolver.root(part.block).links.final for part in cls.body.parts if not part.name)
-    return [name for final in finals for name, definition in final.items() if isinstance(definition, ir.Declared)]
+    return [
+        name for final in finals for name, definition in final.items() if isinstance(definition, ir.Declared)
+    ]
 
 
 def bind(run: Run, invocation: Invocation, func: Func, state: State) -> tuple[State, Frame, Variables]:
     """The callee's frame, and its variables that start out tracked."""
     arguments = invocation.arguments
     named: dict[str, Value] = {a.key: a.term for a in arguments if isinstance(a.key, str)}
-    frame = resolution.enter_frame(func, invocation.call, [a.term for a in arguments if isinstance(a.key, int)], named)
+    frame = resolution.enter_frame(
+        func, invocation.call, [a.term for a in arguments if isinstance(a.key, int)], named
+    )
     parameters, tested = func.function.parameters, run.summaries.graph(func.function).tested
     variables: Variables = dict(invocation.captured)
     unmatched = {argument.term: argument for argument in arguments}
@@ -87,7 +94,11 @@ def bind(run: Run, invocation: Invocation, func: Func, state: State) -> tuple[St
             value = invocation.receiver
         elif bound is None and not frame.is_open and isinstance(parameter.default, ir.Constant):
             value = Const(parameter.default.value)
-        if value and (is_tracked(value) or parameter.name in tested):
+        if value and (
+            is_tracked(value)
+            or parameter.name in tested
+            or (value == Const(None) and run.summaries.relevance.may_hold(parameter, parameter.site.path))
+        ):
             variables[parameter.name] = value
     for parameter in parameters:
         if parameter.kind in ("rest", "named-rest"):
@@ -101,7 +112,11 @@ def _gathered(parameter: ir.Parameter, unmatched: dict[Term, Argument]) -> Varia
         return {}
     for argument in extra:
         del unmatched[argument.term]
-    return {parameter.name: Record(tuple(a if isinstance(a.key, str) else replace(a, key=at) for at, a in enumerate(extra)))}
+    return {
+        parameter.name: Record(
+            tuple(a if isinstance(a.key, str) else replace(a, key=at) for at, a in enumerate(extra))
+        )
+    }
 
 
 def apply(
@@ -115,9 +130,11 @@ def apply(
     thrown: Thrown | None = None,
 ) -> list[tuple[str, Step]] | None:
     """Each way that the callee ends, and by what. None if it has no summary, and so is taken to borrow."""
-    passed = state.reachable((*variables.values(), *(ref for ref in state.heap if ref.kind == "ambient")), True)
-    slots = {ref: ref if ref.kind == "ambient" else Ref("argument", index) for index, ref in enumerate(passed)}
-    entry = State(variables, {ref: state.heap[ref] for ref in passed}).renamed(lambda ref: slots.get(ref, ref))
+    passed = state.reachable(tuple(variables.values()), True) if variables else []
+    slots = {ref: Ref("argument", index) for index, ref in enumerate(passed)}
+    # A summary knows nothing of the ambient connections that it is not passed. It says how it changes them.
+    entry = State(variables, {ref: state.heap[ref] for ref in passed})
+    entry = entry.renamed(lambda ref: slots.get(ref, ref)) if slots else entry
     summary = run.summaries.of(frame, entry, run.watching or state.is_exposed(), at, thrown)
     if summary is None:
         return None
@@ -129,9 +146,15 @@ def apply(
         trail = ref.trail if len(ref.trail) < MAX_TRAIL else (*ref.trail[: MAX_TRAIL - 2], ref.trail[-1])
         return Ref("own", ref.key, (site, *trail), ref.known)
 
-    is_callback = invocation is not None and isinstance(invocation.target, Func) and _is_callback(run, invocation, invocation.target)
+    is_callback = (
+        invocation is not None
+        and isinstance(invocation.target, Func)
+        and _is_callback(run, invocation, invocation.target)
+    )
     for event in summary.events:
-        _relay(run, event, state, site, ours, slots.keys(), frame.function if is_callback else None, invocation)
+        _relay(
+            run, event, state, site, ours, slots.keys(), frame.function if is_callback else None, invocation
+        )
     keys = _argument_keys(run, frame, invocation)
     results = []
     for outcome in summary.outcomes:
@@ -145,12 +168,7 @@ def _is_callback(run: Run, invocation: Invocation, func: Func) -> bool:
     callee = invocation.node.callee
     if not isinstance(callee, ir.Name) or func.outer is run.frame:
         return False
-    return isinstance(callee.definition, ir.Parameter) or (callee.definition is None and _is_outer_parameter(callee.id, run.frame))
-
-
-def _is_outer_parameter(name: str, frame: Frame) -> bool:
-    scope = names.binding_scope(name, frame)
-    return scope is not None and isinstance(scope.links.definitions[name][0], ir.Parameter)
+    return isinstance(callee.captures[0] if callee.captures else callee.definition, ir.Parameter)
 
 
 def _relay(
@@ -159,19 +177,31 @@ def _relay(
     state: State,
     site: Site,
     ours: Callable[[Ref], Ref],
-    passed: object,
+    passed: Collection[Ref],
     callback: ir.Function | None,
     invocation: Invocation | None,
 ) -> None:
     if isinstance(event, Use):
         ref = ours(event.ref)
         before = state.handle(ref)
-        if event.kind != "return" and not event.is_guarded and before and (event.released or not before.released):
+        if (
+            event.kind != "return"
+            and not event.is_guarded
+            and before
+            and (event.released or not before.released)
+        ):
             handles.note_use(run, event.kind, ref, state, site, invocation and invocation.node)
         elif event.kind == "use" and not before:
             run.record(replace(event, site=site, released=None))
     elif isinstance(event, Settlement):
-        run.record(replace(event, ref=ours(event.ref), site=site, after_error=event.after_error or state.cause is not None))
+        run.record(
+            replace(
+                event,
+                ref=ours(event.ref),
+                site=site,
+                after_error=event.after_error or state.cause is not None,
+            )
+        )
     elif isinstance(event, Ended):
         run.record(replace(event, ref=ours(event.ref)))
     elif isinstance(event, Pause):
@@ -179,20 +209,35 @@ def _relay(
 
 
 def _relay_pause(
-    run: Run, pause: Pause, state: State, site: Site, ours: Callable[[Ref], Ref], passed: object, callback: ir.Function | None
+    run: Run,
+    pause: Pause,
+    state: State,
+    site: Site,
+    ours: Callable[[Ref], Ref],
+    passed: Collection[Ref],
+    callback: ir.Function | None,
 ) -> None:
     inside = tuple(map(ours, pause.held))
     anchor = pause.anchor or (pause.chain[0] if callback else None)
     callback = pause.callback or callback
-    held = (*(ref for ref in state.held() if ref not in passed), *inside)  # type: ignore[operator]
+    outside = [ref for ref in state.held() if ref not in passed and ref not in pause.let_go]
+    held = tuple(dict.fromkeys((*outside, *inside)))
     taken = ours(pause.taken) if isinstance(pause.taken, Ref) else pause.taken
-    relayed = Pause(pause.kind, pause.what, (site, *pause.chain), held, taken, callback, anchor)
+    if pause.kind == "acquire" and taken in outside:
+        return
+    let_go = tuple(dict.fromkeys((*state.let_go(), *pause.let_go)))
+    relayed = Pause(pause.kind, pause.what, (site, *pause.chain), held, let_go, taken, callback, anchor)
     here = run.frame.function
-    if callback and anchor and pause.callback and (callback.is_within(here) or callback.name in run.frame.links.outer_names):
+    if (
+        callback
+        and anchor
+        and pause.callback
+        and (callback.is_within(here) or callback.name in run.frame.links.outer_names)
+    ):
         # Back with the callback's supplier. If the callback is written here, its own line is the better place.
         is_here = callback.is_within(here) and anchor in pause.chain
         chain = pause.chain[pause.chain.index(anchor) :] if is_here else relayed.chain
-        relayed = Pause(pause.kind, pause.what, chain, held, taken)
+        relayed = Pause(pause.kind, pause.what, chain, held, let_go, taken)
     if held or run.watching:
         run.record(relayed)
 
@@ -206,18 +251,25 @@ def _argument_keys(run: Run, frame: Frame, invocation: Invocation | None) -> Cal
             return facts.subject(bound.expr)
         if bound and isinstance(invocation.node.callee, ir.Attribute):
             return facts.subject(invocation.node.callee.base)
-        default = next((p.default for p in frame.function.parameters if p.name == name and not frame.is_open), None)
+        default = next(
+            (p.default for p in frame.function.parameters if p.name == name and not frame.is_open), None
+        )
         return facts.subject(default) if isinstance(default, ir.Constant) else ir.unknown()
 
     return key
 
 
 def _after(
-    run: Run, outcome: Outcome, state: State, passed: list[Ref], ours: Callable[[Ref], Ref], keys: Callable[[str], Hashable]
+    run: Run,
+    outcome: Outcome,
+    state: State,
+    passed: list[Ref],
+    ours: Callable[[Ref], Ref],
+    keys: Callable[[str], Hashable],
 ) -> State | None:
     """The caller's state after this outcome. None if the caller knows that it cannot happen."""
     exit_state = outcome.state
-    if exit_state.facts and (exit_state.heap or passed):
+    if exit_state.facts and exit_state.heap:
         known = state.facts.copy()
         for key, fact in exit_state.facts.items():
             key = facts.translated(key, keys)
@@ -226,16 +278,34 @@ def _after(
                 return None
             known[key] = known.get(key) or Fact(fact.value, run.at)
         state = state.knowing(known)
-    for ref in passed:
-        state = state.stored(ref, None)
-    given = evaluation.as_bag(outcome.value).items
+    if passed:
+        state = State(
+            state.variables,
+            {ref: cell for ref, cell in state.heap.items() if ref not in passed},
+            state.facts,
+            state.cause,
+        )
+    given = evaluation.as_bag(outcome.value).items if exit_state.heap else ()
     for ref, cell in exit_state.heap.items():
         if ref.kind == "own" and isinstance(cell, Handle) and outcome.kind == "return" and not cell.is_loan:
             # Only a connection that is handed over as itself becomes the caller's duty.
             is_handed_over = ref in given and cell.escaped != "stored"
-            cell = replace(cell, escaped="" if is_handed_over else "stored" if cell.escaped or _is_kept(ref, outcome) else "")
+            cell = replace(
+                cell,
+                escaped="" if is_handed_over else "stored" if cell.escaped or _is_kept(ref, outcome) else "",
+            )
+        if ref.kind == "ambient" and ref in state.heap and isinstance(cell, Handle) and cell.is_untouched:
+            continue
         cell = renamed(cell, ours)
-        state = handles.allocate(run, ours(ref), cell, state) if ref.kind == "own" else state.stored(ours(ref), cell)
+        if ref.kind == "argument" and ours(ref).kind == "ambient" and isinstance(cell, Handle):
+            cell = replace(
+                cell, released=None, escaped="", was_reset=cell.was_reset or cell.released is not None
+            )
+        state = (
+            handles.allocate(run, ours(ref), cell, state)
+            if ref.kind == "own"
+            else state.stored(ours(ref), cell)
+        )
     return state
 
 

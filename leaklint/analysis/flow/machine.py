@@ -38,7 +38,9 @@ class Outcome(Struct):
 class Run:
     """One pass over one function, from given states."""
 
-    def __init__(self, summaries: Summaries, frame: Frame, watching: bool = False, precision: int = 1) -> None:
+    def __init__(
+        self, summaries: Summaries, frame: Frame, watching: bool = False, precision: int = 1
+    ) -> None:
         self.summaries = summaries
         self.resolver = summaries.resolver
         self.frame = frame
@@ -57,24 +59,32 @@ class Run:
         self._waiting: dict[int, list[State]] = {}
         self._queue: list[int] = []
         self._at_heads: dict[tuple[int, Hashable], list[State]] = {}
+        self._unseen_pauses = {"network", "acquire"} if frame.call else set()
         self._last_thrown: tuple[object, ...] = ()
 
     def record(self, event: Event) -> None:
         self.trace[event] = None
+        if type(event) is Pause and not event.let_go and self._unseen_pauses:
+            self._unseen_pauses.discard(event.kind)
+            # A caller has all that it needs to hear, so what else this function calls can go unread.
+            self.watching = self.watching and bool(self._unseen_pauses)
 
-    def pause(self, state: State, kind: PauseKind, what: str, site: Site, taken: Ref | Known | None = None) -> None:
+    def pause(
+        self, state: State, kind: PauseKind, what: str, site: Site, taken: Ref | Known | None = None
+    ) -> None:
         held = state.held()
         if held or self.watching:
-            self.trace[Pause(kind, what, (site,), held, taken)] = None
+            self.record(Pause(kind, what, (site,), held, state.let_go(), taken))
 
     @contextmanager
     def aside(self) -> Iterator[Trace]:
         """Collects events apart, for work that does not happen here and now."""
-        trace, self.trace = self.trace, {}
+        trace, unseen = self.trace, self._unseen_pauses
+        self.trace, self._unseen_pauses = {}, set()
         try:
             yield self.trace
         finally:
-            self.trace = trace
+            self.trace, self._unseen_pauses = trace, unseen
 
     def enqueue(self, at: int, state: State) -> None:
         if at not in self._waiting:
@@ -103,7 +113,9 @@ class Run:
         groups: dict[Hashable, list[State]] = {}
         for state in dict.fromkeys(states):
             if label and is_head:
-                state = facts.without(state, lambda key, fact: at <= fact.at < label.loop_end and not facts.is_fixed(key))
+                state = facts.without(
+                    state, lambda key, fact: at <= fact.at < label.loop_end and not facts.is_fixed(key)
+                )
             if state.variables or state.heap:
                 state = self.summaries.swept(self.frame.function, state, at)
             groups.setdefault(state.key(), []).append(state)
@@ -113,7 +125,11 @@ class Run:
             return [state for group in groups.values() for state in self._thinned(group)]
         if len(self._at_heads) > MAX_STATES * len(self.graph.joins):
             raise TooManyStates
-        return [state for key, group in groups.items() for state in self._unseen(self._at_heads.setdefault((at, key), []), group)]
+        return [
+            state
+            for key, group in groups.items()
+            for state in self._unseen(self._at_heads.setdefault((at, key), []), group)
+        ]
 
     def _thinned(self, group: list[State]) -> list[State]:
         kept: list[State] = []
@@ -129,8 +145,14 @@ class Run:
         seen[:] = self._thinned([*seen, *group])
         return [state for state in seen if state not in before]
 
-    def leave(self, kind: Literal["return", "raise", "yield"], state: State, value: FlowValue | None, site: Site | None) -> None:
-        key = kind, None if type(value) is Const else value, frozenset(state.heap.items())
+    def leave(
+        self,
+        kind: Literal["return", "raise", "yield"],
+        state: State,
+        value: FlowValue | None,
+        site: Site | None,
+    ) -> None:
+        key = kind, None if type(value) is Const else value, state.heap_key()
         if earlier := self.outcomes.get(key):
             earlier.state = earlier.state.merged(state)
             earlier.value = value if earlier.value == value else None
@@ -152,7 +174,11 @@ class Run:
             self.leave("raise", state, thrown, None)
 
     def proceed(
-        self, steps: Iterable[Step], site: Site, then: Callable[[State, FlowValue | None], State | None], by: str = "call"
+        self,
+        steps: Iterable[Step],
+        site: Site,
+        then: Callable[[State, FlowValue | None], State | None],
+        by: str = "call",
     ) -> State | None:
         """Sends each step on its way. If only one goes on, it is returned, to save it a turn in the queue."""
         onward = []
@@ -168,7 +194,9 @@ class Run:
         return None
 
     def keep(self, state: State, variable: object, value: FlowValue | None) -> State:
-        return state.bound(variable, value if variable is not None and (is_tracked(value) or type(value) is Const) else None)
+        return state.bound(
+            variable, value if variable is not None and (is_tracked(value) or type(value) is Const) else None
+        )
 
     # Each instruction gives the state for the next one, if there is exactly one.
 
@@ -178,10 +206,14 @@ class Run:
 
     def on_Wait(self, step: g.Wait, state: State) -> State | None:
         steps = calls.wait_for(self, evaluation.value_of(self, step.node.value, state), state, step.node.site)
-        return self.proceed(steps, step.node.site, lambda after, value: self.keep(after, step.node, value), "await")
+        return self.proceed(
+            steps, step.node.site, lambda after, value: self.keep(after, step.node, value), "await"
+        )
 
     def on_Suspend(self, step: g.Suspend, state: State) -> State | None:
-        return self.proceed(generators.suspend(self, step.node, state), step.node.site, lambda after, _: after, "yield")
+        return self.proceed(
+            generators.suspend(self, step.node, state), step.node.site, lambda after, _: after, "yield"
+        )
 
     def on_Assign(self, step: g.Assign, state: State) -> State:
         value = evaluation.value_of(self, step.value, state)
@@ -227,7 +259,11 @@ class Run:
             return evaluation.assign(self, block.target, value, after.bound(block, ending))
 
         manager = evaluation.value_of(self, block.manager, state)
-        return self.proceed(blocks.enter(self, manager, Term(block.manager, self.frame), state, block.site, block.is_async), block.site, bind)
+        return self.proceed(
+            blocks.enter(self, manager, Term(block.manager, self.frame), state, block.site, block.is_async),
+            block.site,
+            bind,
+        )
 
     def on_Leave(self, step: g.Leave, state: State) -> State | None:
         block, thrown = step.block, state.variables.get(step.exception)
@@ -252,7 +288,9 @@ class Run:
         value = step.statement.value
         name = ir.last_name(value.callee if isinstance(value, ir.Call) else value) if value else ""
         if name != "SystemExit":  # The process is about to end, and owes nothing.
-            self.throw(state, Thrown("error", name if name[:1].isupper() else ""), step.statement.site, "raise")
+            self.throw(
+                state, Thrown("error", name if name[:1].isupper() else ""), step.statement.site, "raise"
+            )
 
     def on_Rethrow(self, step: g.Rethrow, state: State) -> None:
         thrown = state.variables[step.exception]
@@ -267,5 +305,7 @@ class Run:
 
 
 _EXECUTE: dict[type, Callable[[Run, Any, State], State | None]] = {
-    getattr(g, name.removeprefix("on_")): method for name, method in vars(Run).items() if name.startswith("on_")
+    getattr(g, name.removeprefix("on_")): method
+    for name, method in vars(Run).items()
+    if name.startswith("on_")
 }

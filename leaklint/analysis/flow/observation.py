@@ -144,7 +144,11 @@ class _Observer:
                 self.observation.open_transactions.append(OpenTransaction(ref, handle, exit))
             if ref.kind == "ambient" and handle.holding and not raises:
                 self.observation.left_holding.append(ref)
-            if (ref.kind == "own" or handle.taken) and not handle.is_loan and self.function.kind == "function":
+            if (
+                (ref.kind == "own" or handle.taken)
+                and not handle.is_loan
+                and self.function.kind == "function"
+            ):
                 if ref in returned or handle.escaped:
                     self.handed_on.add(handle.taken or ref.trail[0])
                 if handle.owes and ref not in returned:
@@ -156,15 +160,24 @@ class _Observer:
         if ref.kind == "own" and not handle.escaped:
             return not handle.is_loan or not handle.type.release_rolls_back
         # A helper that only begins leaves the ending to its caller.
-        return any(event.ref == ref for event in self.observation.events(Ended)) and self.function.name not in blocks.ENTER_METHODS
+        return (
+            any(event.ref == ref for event in self.observation.events(Ended))
+            and self.function.name not in blocks.ENTER_METHODS
+        )
 
     def pair_with_exit(self, cls: ir.Class) -> None:
         """`__enter__` and `__exit__` are judged as one function, around a block that may raise."""
-        run, site, is_async = self.run, Site(self.function.site.part, self.function.site.index), self.function.is_async
+        run, site, is_async = (
+            self.run,
+            Site(self.function.site.part, self.function.site.index),
+            self.function.is_async,
+        )
         ref = Ref("own", "manager", (site,))
         steps: list[tuple[Step, Cause | None]] = []
         with run.aside() as trace:
-            for entered, entry in blocks.enter_object(run, ref, State({}, {ref: Object(cls)}), site, is_async, lends=False):
+            for entered, entry in blocks.enter_object(
+                run, ref, State({}, {ref: Object(cls)}), site, is_async, lends=False
+            ):
                 if isinstance(entry, Thrown):
                     steps.append(((entered, entry), entered.cause))
                     continue
@@ -175,7 +188,9 @@ class _Observer:
                     steps += [(step, step[0].cause) for step in left]
         for event in trace:
             if isinstance(event, Settlement) and event.ref.kind == "own":
-                run.record(replace(event, ref=replace(event.ref, trail=event.ref.trail[1:]), after_escape=False))
+                run.record(
+                    replace(event, ref=replace(event.ref, trail=event.ref.trail[1:]), after_escape=False)
+                )
         for (state, value), cause in steps:
             for acquired, handle in state.handles():
                 if acquired.kind == "own" and handle.owes and not (handle.escaped or handle.is_loan):
@@ -186,14 +201,25 @@ class _Observer:
     def through_decorator(self) -> None:
         """A decorator that opens a connection holds it around this function's own waits."""
         run, function = self.run, self.function
-        funcs = self.resolver.resolve(function, run.frame.outer) if function.decorators and run.frame.outer else ()
-        wrapper = next((decorators.wrapper_of(self.resolver, func) for func in funcs if isinstance(func, Func)), None)
+        funcs = (
+            self.resolver.resolve(function, run.frame.outer)
+            if function.decorators and run.frame.outer
+            else ()
+        )
+        wrapper = next(
+            (decorators.wrapper_of(self.resolver, func) for func in funcs if isinstance(func, Func)), None
+        )
         if wrapper is None:
             return
         anything = ir.Spread(ir.unknown())
         call = Term(ir.Call(ir.unknown(), [anything], {}, function.site), run.frame)
         with run.aside() as trace:
-            calls.start(run, Invocation(call, wrapper, None, (Argument(0, None, Term(anything, run.frame)),)), State(), wrapper.function.is_async)
+            calls.start(
+                run,
+                Invocation(call, wrapper, None, (Argument(0, None, Term(anything, run.frame)),)),
+                State(),
+                wrapper.function.is_async,
+            )
         for event in trace:
             if isinstance(event, Pause) and event.chain[0] is not function.site:
                 run.record(event)
@@ -221,7 +247,9 @@ class _Observer:
     def is_still_owed(self, ref: Ref, handle: Handle, exit: Exit, releases: list[Settlement]) -> bool:
         """An escape was only a loan if the function itself releases the connection afterwards."""
         if handle.taken:
-            return self.runs_on_own_thread() and not any(event.ref == ref for event in self.observation.events(Settlement))
+            return self.runs_on_own_thread() and not any(
+                event.ref == ref for event in self.observation.events(Settlement)
+            )
         later = [release for release in releases if release.after_escape]
         if handle.escaped == "stored":
             return exit.raises and any(not release.after_error for release in later)
@@ -238,7 +266,9 @@ class _Observer:
         return True
 
     def is_driven_as_provider(self) -> bool:
-        return frameworks.registration(self.resolver, self.function) is not None or "manager" in self.handed_to()
+        return (
+            frameworks.registration(self.resolver, self.function) is not None or "manager" in self.handed_to()
+        )
 
     def runs_on_own_thread(self) -> bool:
         return "thread" in self.handed_to()

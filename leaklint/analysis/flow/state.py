@@ -12,6 +12,7 @@ from leaklint.analysis.flow.tracked import (
     CANCEL,
     ERROR,
     Cell,
+    Compound,
     Const,
     Coroutine,
     FlowValue,
@@ -51,19 +52,33 @@ class State(Struct, eq=False):
 
     def key(self) -> Hashable:
         """States with one key hold the same things, and may merge."""
-        tracked = frozenset(item for item in self.variables.items() if type(item[1]) is not Const)
-        return tracked, frozenset(self.heap.items())
+        return frozenset(
+            [item for item in self.variables.items() if type(item[1]) is not Const]
+        ), self.heap_key()
+
+    def heap_key(self) -> Hashable:
+        """Ambient connections are left out, or each would double the states: one counts as held if any path holds it."""
+        return frozenset([item for item in self.heap.items() if item[0].kind != "ambient" or item[1].begun])  # type: ignore[union-attr]
 
     def merged(self, other: State) -> State:
         """What both know. It is `self` if that is all of it."""
         variables, facts = self.variables, self.facts
         if variables is not other.variables:
-            variables = {name: value for name, value in variables.items() if other.variables.get(name) == value}
+            variables = {
+                name: value for name, value in variables.items() if other.variables.get(name) == value
+            }
         if facts is not other.facts:
-            facts = {key: fact for key, fact in facts.items() if key in other.facts and other.facts[key].value == fact.value}
+            facts = {
+                key: fact
+                for key, fact in facts.items()
+                if key in other.facts and other.facts[key].value == fact.value
+            }
         cause = self.cause and other.cause and self.cause
-        unchanged = len(variables) == len(self.variables) and len(facts) == len(self.facts) and cause is self.cause
-        return self if unchanged else State(variables, self.heap, facts, cause)
+        heap = self.heap if self.heap == other.heap else _joined(self, other)
+        unchanged = (
+            len(variables) == len(self.variables) and len(facts) == len(self.facts) and cause is self.cause
+        )
+        return self if unchanged and heap == self.heap else State(variables, heap, facts, cause)
 
     def bound(self, variable: object, value: FlowValue | None) -> State:
         if self.variables.get(variable) == value:
@@ -93,7 +108,12 @@ class State(Struct, eq=False):
 
     def renamed(self, names: Callable[[Ref], Ref]) -> State:
         variables = {name: renamed(value, names) for name, value in self.variables.items()}
-        return State(variables, {names(ref): renamed(cell, names) for ref, cell in self.heap.items()}, self.facts, self.cause)
+        return State(
+            variables,
+            {names(ref): renamed(cell, names) for ref, cell in self.heap.items()},
+            self.facts,
+            self.cause,
+        )
 
     def handle(self, ref: object) -> Handle | None:
         cell = self.heap.get(ref) if type(ref) is Ref else None
@@ -108,23 +128,27 @@ class State(Struct, eq=False):
     def held(self) -> tuple[Ref, ...]:
         return tuple(ref for ref, cell in self.heap.items() if type(cell) is Handle and cell.is_held)
 
+    def let_go(self) -> tuple[Ref, ...]:
+        return tuple(ref for ref, cell in self.heap.items() if type(cell) is Handle and cell.was_reset)
+
     def is_exposed(self) -> bool:
         """Whether what an unrelated call does could matter: it might raise, or wait."""
         for cell in self.heap.values():
-            if type(cell) is Handle and (cell.in_transaction or (cell.holding and (cell.type.pooled or not cell.is_loan))):
+            if type(cell) is Handle and (
+                cell.in_transaction or (cell.holding and (cell.type.pooled or not cell.is_loan))
+            ):
                 return True
         return False
 
     def reachable(self, values: object, through_tasks: bool = False) -> list[Ref]:
         """Whoever has a task cannot get at the connections that it uses."""
         found: dict[Ref, None] = {}
-        waiting = [values]
-        while waiting:
-            for ref in refs_in(waiting.pop()):
-                if ref not in found and ref in self.heap:
-                    found[ref] = None
-                    if through_tasks or type(self.heap[ref]) is not Task:
-                        waiting.append(self.heap[ref])
+        waiting = list(refs_in(values))
+        for ref in waiting:
+            if ref not in found and (cell := self.heap.get(ref)):
+                found[ref] = None
+                if isinstance(cell, Compound) and (through_tasks or type(cell) is not Task):
+                    waiting += cell.refs
         return list(found)
 
     def carries(self, values: object) -> bool:
@@ -134,30 +158,54 @@ class State(Struct, eq=False):
     def swept(self, is_live: Callable[[object], bool]) -> State:
         """Without the variables that are never read again, and the cells that then cannot matter."""
         variables = {name: value for name, value in self.variables.items() if is_live(name)}
-        kept = self.reachable((*variables.values(), *(ref for ref, cell in self.heap.items() if _matters(ref, cell))), True)
+        kept = self.reachable(
+            (*variables.values(), *(ref for ref, cell in self.heap.items() if _matters(ref, cell))), True
+        )
         if len(variables) == len(self.variables) and len(kept) == len(self.heap):
             return self
         return State(variables, {ref: self.heap[ref] for ref in kept}, self.facts, self.cause)
 
 
+def _joined(one: State, other: State) -> dict[Ref, Cell]:
+    heap = other.heap | one.heap
+    for ref in heap:
+        if ref.kind == "ambient":
+            handles = [handle for state in (one, other) if (handle := state.handle(ref))]
+            strongest = max(handles, key=lambda handle: (handle.in_transaction, handle.holding))
+            heap[ref] = replace(
+                strongest, was_reset=len(handles) == 2 and all(handle.was_reset for handle in handles)
+            )
+    return heap
+
+
 def _matters(ref: Ref, cell: Cell) -> bool:
     if isinstance(cell, Handle):
-        return ref.kind == "argument" or cell.holding or cell.in_transaction
-    return ref.kind != "own" or isinstance(cell, Task) or (isinstance(cell, Coroutine) and cell.frame is not None)
+        return ref.kind == "argument" or not cell.is_untouched
+    return (
+        ref.kind != "own"
+        or isinstance(cell, Task)
+        or (isinstance(cell, Coroutine) and cell.frame is not None)
+    )
 
 
 Step = tuple[State, FlowValue | None]
 """One way for an operation to end: a `Thrown` value means that it raised, and None that the result is not followed."""
 
 
-def may_fail(state: State, value: FlowValue | None = None, awaited: bool = False, after: State | None = None) -> list[Step]:
+def may_fail(
+    state: State, value: FlowValue | None = None, awaited: bool = False, after: State | None = None
+) -> list[Step]:
     """The steps of an operation that can raise. If it does not, the state is `after`."""
     return [(after or state, value), (state, ERROR), *([(state, CANCEL)] if awaited else [])]
 
 
 def each(steps: Iterable[Step], then: Callable[[State, FlowValue | None], Iterable[Step]]) -> list[Step]:
     """Carries on from each step that did not raise."""
-    return [after for state, value in steps for after in ([(state, value)] if type(value) is Thrown else then(state, value))]
+    return [
+        after
+        for state, value in steps
+        for after in ([(state, value)] if type(value) is Thrown else then(state, value))
+    ]
 
 
 def distinct(steps: Iterable[Step]) -> list[Step]:

@@ -11,12 +11,11 @@ from msgspec.structs import replace
 
 from leaklint.analysis.flow import facts, generators, graph
 from leaklint.analysis.flow.events import Ended, Event, Pause, Settlement, Use
-
 from leaklint.analysis.flow.liveness import Liveness
 from leaklint.analysis.flow.machine import Outcome, Run, TooManyStates
 from leaklint.analysis.flow.state import State
 from leaklint.analysis.flow.tracked import Closure, Const, Ref, Task, Thrown, refs_in
-from leaklint.analysis.relevance import Relevance
+from leaklint.analysis.relevance.heat import Relevance
 from leaklint.analysis.values.domain import Frame, Known, fingerprint, known_of
 from leaklint.analysis.values.resolver import Resolver
 from leaklint.ir import nodes as ir
@@ -49,7 +48,10 @@ class Summaries:
 
     def swept(self, function: ir.Function, state: State, at: int) -> State:
         if function not in self._liveness:
-            always = {generators.SELF, *(parameter.name for parameter in function.parameters[:1] if function.method_of)}
+            always = {
+                generators.SELF,
+                *(parameter.name for parameter in function.parameters[:1] if function.method_of),
+            }
             self._liveness[function] = Liveness(self.graph(function), always)
         liveness = self._liveness[function]
         return state.swept(lambda variable: liveness.is_live(variable, at))
@@ -64,10 +66,14 @@ class Summaries:
         member = known and self.resolver.catalog.member(known.type, "with")
         return bool(member and member.does == "lock")
 
-    def of(self, frame: Frame, entry: State, watching: bool, at: int = 0, thrown: Thrown | None = None) -> Summary | None:
+    def of(
+        self, frame: Frame, entry: State, watching: bool, at: int = 0, thrown: Thrown | None = None
+    ) -> Summary | None:
         """None if the function is already being summarised, or is too complex. `at` resumes a generator."""
         function = frame.function
-        callbacks = tuple(value.func.function for value in entry.variables.values() if isinstance(value, Closure))
+        callbacks = tuple(
+            value.func.function for value in entry.variables.values() if isinstance(value, Closure)
+        )
         activation = function, frame.outer, callbacks, at
         if activation in self._open:
             variants, opened = self._open[activation]
@@ -75,27 +81,36 @@ class Summaries:
         if self._nesting[function] >= MAX_NESTING:
             return None
         constants = frozenset(item for item in entry.variables.items() if type(item[1]) is Const)
-        variants = self._variants.setdefault((activation, at and frame, thrown, watching, entry.key(), constants), {})
+        variants = self._variants.setdefault(
+            (activation, at and frame, thrown, watching, entry.key(), constants), {}
+        )
+        known: dict[tuple[str, int], Hashable] = {}
         for made_in, summary in list(variants.items()):
-            if made_in is frame or self._agree(made_in, frame):
+            if made_in is frame or self._agree(made_in, frame, known):
                 return self.resolver.recursion.recall(summary)  # type: ignore[no-any-return]
         self._open[activation] = variants, frame
         self._nesting[function] += 1
         try:
-            return self.resolver.recursion.answer(variants, frame, None, self._make, frame, entry, watching, at, thrown)
+            return self.resolver.recursion.answer(
+                variants, frame, None, self._make, frame, entry, watching, at, thrown
+            )
         finally:
             del self._open[activation]
             self._nesting[function] -= 1
 
-    def _agree(self, made_in: Frame, frame: Frame) -> bool:
-        for (name, searching), seen in list(made_in.inspected.items()):
-            with self.resolver.search(searching):
-                bound = frame.bindings.get(name)
-                if seen != (fingerprint(self.resolver.force(bound)) if bound else frame.is_open):
-                    return False
+    def _agree(self, made_in: Frame, frame: Frame, known: dict[tuple[str, int], Hashable]) -> bool:
+        for question, seen in list(made_in.inspected.items()):
+            if question not in known:
+                bound = frame.bindings.get(question[0])
+                with self.resolver.search(question[1]):
+                    known[question] = fingerprint(self.resolver.force(bound)) if bound else frame.is_open
+            if known[question] != seen:
+                return False
         return True
 
-    def _make(self, frame: Frame, entry: State, watching: bool, at: int, thrown: Thrown | None) -> Summary | None:
+    def _make(
+        self, frame: Frame, entry: State, watching: bool, at: int, thrown: Thrown | None
+    ) -> Summary | None:
         run = Run(self, frame, watching)
         if thrown:
             run.at = at - 1
@@ -109,7 +124,12 @@ class Summaries:
         outcomes, run.outcomes = run.outcomes, {}
         for outcome in outcomes.values():
             value = outcome.value
-            run.leave(outcome.kind, _visible(outcome), Thrown(value.kind) if isinstance(value, Thrown) else value, None)
+            run.leave(
+                outcome.kind,
+                _visible(outcome),
+                Thrown(value.kind) if isinstance(value, Thrown) else value,
+                None,
+            )
         return Summary(list(run.outcomes.values()), _exported(run))
 
 
@@ -117,7 +137,11 @@ def _visible(outcome: Outcome) -> State:
     """The part of a final state that the caller can see."""
     state = outcome.state
     theirs = [ref for ref in state.heap if ref.kind != "own"]
-    working = [r for r, cell in state.heap.items() if isinstance(cell, Task) and any(u.kind != "own" for u in refs_in(cell))]
+    working = [
+        r
+        for r, cell in state.heap.items()
+        if isinstance(cell, Task) and any(u.kind != "own" for u in refs_in(cell))
+    ]
     heap = {ref: state.heap[ref] for ref in state.reachable((outcome.value, *theirs, *working), True)}
     portable = {key: fact for key, fact in state.facts.items() if facts.is_portable(key)}
     return State({}, heap, portable)
@@ -129,10 +153,21 @@ def _exported(run: Run) -> list[Event]:
     for event in run.trace:
         if isinstance(event, Pause):
             held = event.held if event.callback else tuple(ref for ref in event.held if ref.kind != "own")
-            taken = event.taken.known if isinstance(event.taken, Ref) and event.taken.kind == "own" else event.taken
-            chain = event.chain if len(event.chain) <= MAX_CHAIN else (*event.chain[: MAX_CHAIN - 1], event.chain[-1])
+            taken = (
+                event.taken.known
+                if isinstance(event.taken, Ref) and event.taken.kind == "own"
+                else event.taken
+            )
+            chain = (
+                event.chain
+                if len(event.chain) <= MAX_CHAIN
+                else (*event.chain[: MAX_CHAIN - 1], event.chain[-1])
+            )
             pool = (taken.type, taken.pool.identity) if isinstance(taken, Known) else taken
-            events.setdefault((event.kind, held, pool, event.anchor), replace(event, chain=chain, held=held, taken=taken))
+            events.setdefault(
+                (event.kind, held, event.let_go, pool, event.anchor),
+                replace(event, chain=chain, held=held, taken=taken),
+            )
         elif isinstance(event, Use) and event.ref.kind != "own":
             events.setdefault((event.kind, event.ref, event.released is None, event.is_guarded), event)
         elif isinstance(event, Settlement | Ended) and event.ref.kind != "own":

@@ -44,8 +44,12 @@ def drain(run: Run, ref: Ref, state: State, site: Site) -> list[Step]:
 def _attempt(run: Run, work: FlowValue | None, state: State, site: Site) -> list[Step]:
     """Runs a call, a coroutine or a generator to its end."""
     if isinstance(work, Invocation):
-        is_async = isinstance(work.target, Method) or (isinstance(work.target, Func) and work.target.function.is_async)
-        return each(calls.start(run, work, state, is_async), lambda after, value: _attempt(run, value, after, site))
+        is_async = isinstance(work.target, Method) or (
+            isinstance(work.target, Func) and work.target.function.is_async
+        )
+        return each(
+            calls.start(run, work, state, is_async), lambda after, value: _attempt(run, value, after, site)
+        )
     if type(work) is Ref and isinstance(state.heap.get(work), Coroutine):
         return drain(run, work, state, site)
     return [(state, None)]
@@ -67,7 +71,11 @@ def gather(run: Run, invocation: Invocation, state: State) -> list[Step]:
             with run.aside() as trace:
                 steps = distinct(each(steps, lambda after, _, work=work: _finish(run, work, after, site)))  # type: ignore[misc]
             for event in trace:
-                run.record(replace(event, chain=(site, *event.chain[1:])) if _is_elsewhere(event, work, run) else event)  # type: ignore[type-var]
+                run.record(
+                    replace(event, chain=(site, *event.chain[1:]))
+                    if _is_elsewhere(event, work, run)
+                    else event
+                )  # type: ignore[type-var]
                 if isinstance(event, Use):
                     kinds[event.ref] = event.type
             users.update(dict.fromkeys(_used(trace, unguarded=True), 2 if bag.repeats else 1))
@@ -76,7 +84,12 @@ def gather(run: Run, invocation: Invocation, state: State) -> list[Step]:
             run.pause(state, "acquire", "", site, ref.known)
         elif count > 1:
             run.record(Sharing(site, ref, kinds[ref]))
-    return distinct([*((after, value if isinstance(value, Thrown) else None) for after, value in steps), *may_fail(state, awaited=True)[1:]])
+    return distinct(
+        [
+            *((after, value if isinstance(value, Thrown) else None) for after, value in steps),
+            *may_fail(state, awaited=True)[1:],
+        ]
+    )
 
 
 def _is_elsewhere(event: object, work: FlowValue, run: Run) -> bool:
@@ -84,20 +97,35 @@ def _is_elsewhere(event: object, work: FlowValue, run: Run) -> bool:
 
 
 def _finish(run: Run, work: FlowValue, state: State, site: Site) -> list[Step]:
-    return _attempt(run, work, state, site) if isinstance(work, Invocation) else [(joined(run, work, state, site), None)]
+    return (
+        _attempt(run, work, state, site)
+        if isinstance(work, Invocation)
+        else [(joined(run, work, state, site), None)]
+    )
 
 
 def spawn(run: Run, invocation: Invocation, method: Method, state: State) -> list[Step]:
     kind, site = method.member.does, invocation.site
     assert kind
     work = invocation.work or invocation.argument(method.member.argument)
-    watching, run.watching = run.watching, run.watching or state.is_exposed() or (kind == "thread" and run.summaries.relevance.vocabulary.closes_threads)
+    watching, run.watching = (
+        run.watching,
+        run.watching
+        or state.is_exposed()
+        or (kind == "thread" and run.summaries.relevance.vocabulary.closes_threads),
+    )
     with run.aside() as trace:
         # The work holds none of what this function holds.
         ends = [after for after, _ in _attempt(run, work, state, site)]
     run.watching = watching
-    released = {event.ref for event in trace if isinstance(event, Settlement) or (isinstance(event, Use) and event.kind == "release")}
-    uses = tuple(ref for ref in _used(trace) if ref in state.heap and ref.kind != "ambient" and ref not in released)
+    released = {
+        event.ref
+        for event in trace
+        if isinstance(event, Settlement) or (isinstance(event, Use) and event.kind == "release")
+    }
+    uses = tuple(
+        ref for ref in _used(trace) if ref in state.heap and ref.kind != "ambient" and ref not in released
+    )
     if kind in ("thread", "process"):
         run.record(_spawned(run, kind, _start_of(method, site), work, trace))
     if kind == "stream":
@@ -105,7 +133,9 @@ def spawn(run: Run, invocation: Invocation, method: Method, state: State) -> lis
     if kind != "process":
         _note_sharing(run, site, trace, state)
     ref = Ref("own", None, (site,))
-    pauses = frozenset(replace(event, held=()) for event in trace if isinstance(event, Pause) and kind in ("task", "thread"))
+    pauses = frozenset(
+        replace(event, held=()) for event in trace if isinstance(event, Pause) and kind in ("task", "thread")
+    )
     if method.member.runs == "await":
         pauses = frozenset()
     group = method.receiver.identity if method.receiver else None
@@ -132,13 +162,25 @@ def _handed_over(run: Run, state: State, ends: list[State], trace: Trace) -> Ite
 
 
 def _note_sharing(run: Run, site: Site, trace: Trace, state: State) -> None:
-    running = {ref for cell in state.heap.values() if isinstance(cell, Task) and cell.kind in ("task", "thread") for ref in cell.uses}
+    running = {
+        ref
+        for cell in state.heap.values()
+        if isinstance(cell, Task) and cell.kind in ("task", "thread")
+        for ref in cell.uses
+    }
     for ref in running.intersection(_used(trace, unguarded=True)):
         if handle := state.handle(ref):
             run.record(Sharing(site, ref, handle.type))
 
 
-def _note_stream(run: Run, invocation: Invocation, method: Method, body: FlowValue | None, uses: tuple[Ref, ...], state: State) -> None:
+def _note_stream(
+    run: Run,
+    invocation: Invocation,
+    method: Method,
+    body: FlowValue | None,
+    uses: tuple[Ref, ...],
+    state: State,
+) -> None:
     spelling = argument_at(invocation.call, method.member.argument)
     if spelling is None or not _is_in_memory(run, spelling):
         needed = state.reachable(body) if not isinstance(state.heap.get(body), Coroutine) else uses  # type: ignore[arg-type]
@@ -156,15 +198,23 @@ def _is_in_memory(run: Run, body: Term) -> bool:
 
 def _spawned(run: Run, kind: str, site: Site, work: FlowValue | None, trace: Trace) -> Spawn:
     takes, closes = drawn_on(trace)
-    function = work.target.function if isinstance(work, Invocation) and isinstance(work.target, Func) else None
+    function = (
+        work.target.function if isinstance(work, Invocation) and isinstance(work.target, Func) else None
+    )
     earlier = [pause for pause in run.trace if isinstance(pause, Pause)]
-    return Spawn("thread" if kind == "thread" else "process", site, function, takes, closes, still_connected(earlier))
+    return Spawn(
+        "thread" if kind == "thread" else "process", site, function, takes, closes, still_connected(earlier)
+    )
 
 
 def _start_of(method: Method, site: Site) -> Site:
     """A pool of processes forks when it is made, not when it is given work."""
     made = method.receiver.origin.expr if method.receiver and method.receiver.origin else None
-    is_pool = method.member.does == "process" and not method.member.returns and method.member.forwards != "args kwargs"
+    is_pool = (
+        method.member.does == "process"
+        and not method.member.returns
+        and method.member.forwards != "args kwargs"
+    )
     return made.site if is_pool and isinstance(made, ir.Call) else site
 
 

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Hashable, Iterator
+from collections.abc import Callable, Collection, Hashable
+from functools import cached_property
 from typing import Any, Literal, TypeAlias, TypeVar
 
 from msgspec import Struct
@@ -31,8 +32,12 @@ class Const(Struct, frozen=True):
     value: object
 
 
-class Compound(Struct, frozen=True, cache_hash=True):
+class Compound(Struct, frozen=True, cache_hash=True, dict=True):
     """Something that may have references inside it."""
+
+    @cached_property
+    def refs(self) -> tuple[Ref, ...]:
+        return refs_in(astuple(self))
 
 
 class View(Compound):
@@ -151,6 +156,8 @@ class Handle(Struct, frozen=True, cache_hash=True):
 
     type: Type
     holding: bool = False
+    was_reset: bool = False
+    """For an ambient one: this function let go of it, whatever state its callers left it in."""
     taken: Site | None = None
     """For a thread's own connection, the call that opened it by hand."""
     released: Site | None = None
@@ -174,10 +181,16 @@ class Handle(Struct, frozen=True, cache_hash=True):
         return self.holding and fate != "returned" and (fate != "returned-if-idle" or self.in_transaction)
 
     @property
+    def is_untouched(self) -> bool:
+        return not (self.holding or self.in_transaction or self.was_reset)
+
+    @property
     def is_held(self) -> bool:
         """Whether others are kept waiting: for a pool's slot, or for a transaction's locks."""
         is_dedicated = self.escaped == "stored" and self.type.role != "session"
-        return (self.in_transaction or (self.holding and self.type.pooled)) and not (self.presumed or is_dedicated)
+        return (self.in_transaction or (self.holding and self.type.pooled)) and not (
+            self.presumed or is_dedicated
+        )
 
 
 class Object(Compound):
@@ -210,24 +223,25 @@ class Task(Compound):
 
 
 Cell: TypeAlias = Handle | Object | Coroutine | Stack | Task
+_TRACKED = (Ref, Compound)
+_MAY_HAVE_REFS = (Ref, Compound, tuple)
 
 
-def refs_in(value: object) -> Iterator[Ref]:
+def refs_in(value: object) -> tuple[Ref, ...]:
     if type(value) is Ref:
-        yield value
-    elif isinstance(value, Compound | tuple):
-        for part in value if isinstance(value, tuple) else astuple(value):
-            if isinstance(part, Ref | Compound | tuple):
-                yield from refs_in(part)
+        return (value,)
+    if type(value) is tuple:
+        return tuple([ref for part in value if isinstance(part, _MAY_HAVE_REFS) for ref in refs_in(part)])
+    return value.refs if isinstance(value, Compound) else ()
 
 
 def renamed(value: T, names: Callable[[Ref], Ref]) -> T:
     if type(value) is Ref:
         return names(value)  # type: ignore[return-value]
-    if isinstance(value, Compound):
+    if isinstance(value, Compound) and value.refs:
         return type(value)(*(renamed(part, names) for part in astuple(value)))
     return tuple(renamed(part, names) for part in value) if type(value) is tuple else value  # type: ignore[return-value]
 
 
 def is_tracked(value: object) -> bool:
-    return isinstance(value, Ref | Compound)
+    return isinstance(value, _TRACKED)

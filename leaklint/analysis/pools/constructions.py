@@ -7,7 +7,7 @@ from functools import cached_property
 
 from leaklint.analysis.links import linked_family
 from leaklint.analysis.pools import lifetimes
-from leaklint.analysis.relevance import Relevance
+from leaklint.analysis.relevance.heat import Relevance
 from leaklint.analysis.values.domain import Frame, Known, Term, constant_of
 from leaklint.analysis.values.options import Options, argument_at
 from leaklint.analysis.values.resolver import Resolver
@@ -36,7 +36,11 @@ class Construction:
 
     def _is_guarded_as_embedded(self) -> bool:
         call, words = self.term.expr, self.type.embedded_words
-        guards = [node for node in ir.enclosing(call) if isinstance(node, ir.Guard)] if isinstance(call, ir.Call) and words else []
+        guards = (
+            [node for node in ir.enclosing(call) if isinstance(node, ir.Guard)]
+            if isinstance(call, ir.Call) and words
+            else []
+        )
         return any(_asserts(guard.test, guard.truth, words) for guard in guards)
 
     @property
@@ -64,7 +68,13 @@ class Construction:
         """How long it keeps an idle connection. Zero and below mean for ever."""
         timeout = self.type.idle_timeout
         ticks = self.setting(timeout)
-        return None if ticks is None or timeout is None else ticks / timeout.ticks_per_second if ticks > 0 else float("inf")
+        return (
+            None
+            if ticks is None or timeout is None
+            else ticks / timeout.ticks_per_second
+            if ticks > 0
+            else float("inf")
+        )
 
     @property
     def checks_connections(self) -> bool:
@@ -85,7 +95,9 @@ class Construction:
             for part in resolver.codebase.parts_mentioning(event):
                 for function, links in linked_family(part.block):
                     for call in links.calls:
-                        if call.name in resolver.catalog.verbs_that("listen") and self._listens(Term(call, resolver.root(function)), call, events):
+                        if call.name in resolver.catalog.verbs_that("listen") and self._listens(
+                            Term(call, resolver.root(function)), call, events
+                        ):
                             return True
         return False
 
@@ -110,8 +122,15 @@ class Construction:
 def constructions(resolver: Resolver, relevance: Relevance, frame: Frame) -> Iterator[Construction]:
     for call in frame.links.calls:
         method = resolver.method(call, frame) if relevance.may_matter(call) else None
-        if method and method.member.does in ("build", "acquire") and method.receiver is None and method.member.returns:
-            yield Construction(resolver, resolver.catalog.types[method.member.returns], Term(call, frame), call.site)
+        if (
+            method
+            and method.member.does in ("build", "acquire")
+            and method.receiver is None
+            and method.member.returns
+        ):
+            yield Construction(
+                resolver, resolver.catalog.types[method.member.returns], Term(call, frame), call.site
+            )
     if frame.function.kind == "module":
         yield from _settings(resolver, frame)
 
@@ -141,17 +160,25 @@ def _as_changed(resolver: Resolver, name: str, key: ir.Expr, value: ir.Mapping, 
     entry: ir.Expr = value
     for part in module.body.binding(name):
         links = resolver.root(part.block).links
-        for change in links.definitions.get(name, ()) if part.position >= frame.function.site.part.position else ():
+        for change in (
+            links.definitions.get(name, ()) if part.position >= frame.function.site.part.position else ()
+        ):
             if isinstance(change, ir.Changed) and change.path and (len(change.path) > 1 or change.call):
                 changed = change.path[0]
-                if not isinstance(changed, ir.Constant) or (isinstance(key, ir.Constant) and changed.value == key.value):
+                if not isinstance(changed, ir.Constant) or (
+                    isinstance(key, ir.Constant) and changed.value == key.value
+                ):
                     entry = ir.Changed(ir.Name(name, entry), change.path[1:], change.value, change.call)
     return Term(entry, frame)
 
 
 def built_by(resolver: Resolver, pool: Known) -> Construction | None:
     call = pool.origin.expr if pool.origin else None
-    return Construction(resolver, pool.type, pool.origin, call.site) if pool.origin and isinstance(call, ir.Call) else None
+    return (
+        Construction(resolver, pool.type, pool.origin, call.site)
+        if pool.origin and isinstance(call, ir.Call)
+        else None
+    )
 
 
 def _asserts(test: ir.Expr, truth: bool, words: list[str]) -> bool:

@@ -9,7 +9,9 @@ from leaklint.analysis.pools.constructions import Construction
 from leaklint.analysis.values.text import HOLE
 
 _IN_URL = re.compile(r"://[^:/@\s]*:(?P<password>[^\s]+)@(?P<host>\[[^\]]*\]|[^:/?,\s]*)")
-_HOST_KEY = re.compile(r"(?:^|[;\s])(?:host|hostaddr|server|data source)\s*=\s*(?:tcp:)?(?P<host>[^;,\s\\]+)", re.IGNORECASE)
+_HOST_KEY = re.compile(
+    r"(?:^|[;\s])(?:host|hostaddr|server|data source)\s*=\s*(?:tcp:)?(?P<host>[^;,\s\\]+)", re.IGNORECASE
+)
 _PASSWORD_KEY = re.compile(r"(?:^|[;\s])(?:password|pwd)\s*=\s*(?P<password>[^;\s]+)", re.IGNORECASE)
 _STAND_IN = re.compile(rf"{HOLE}|^(?:<.*>|\$?\{{\w*\}}|%s|\*+|None|0)$")
 _HOST_NAME = re.compile(r"[\w.-]+")
@@ -40,6 +42,8 @@ def _remote(spelling: str) -> str | None:
     try:
         address = ipaddress.ip_address(name[0])
     except ValueError:
-        is_local = "." not in name[0] or name[0].lower().endswith((".localhost", "host.docker.internal", "localhost.localdomain"))
+        is_local = "." not in name[0] or name[0].lower().endswith(
+            (".localhost", "host.docker.internal", "localhost.localdomain")
+        )
         return None if is_local else name[0]
     return None if address.is_loopback or address.is_unspecified else name[0]

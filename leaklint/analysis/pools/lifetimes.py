@@ -42,7 +42,9 @@ def of_pool(resolver: Resolver, call: ir.Call, frame: Frame, is_global: bool) ->
     return Lifetime.PER_CALL if repeats and not fate and not is_global else Lifetime.LONG
 
 
-def _for_each_request(resolver: Resolver, function: ir.Function, fate: _Fate, depth: int, seen: set[ir.Function]) -> bool:
+def _for_each_request(
+    resolver: Resolver, function: ir.Function, fate: _Fate, depth: int, seen: set[ir.Function]
+) -> bool:
     if function.kind != "function" or function in seen or _is_cached(resolver, function):
         return False
     seen.add(function)
@@ -51,7 +53,11 @@ def _for_each_request(resolver: Resolver, function: ir.Function, fate: _Fate, de
     for call in callers.direct_calls(resolver, function) if depth else ():
         is_given = fate & (_Fate.RETURNED | _Fate.YIELDED)
         outer = _Following(resolver, call.expr, call.frame).fate() if is_given else _Fate.DROPPED
-        if _Fate.KEPT not in outer and not _is_once_only(call) and _for_each_request(resolver, call.frame.function, outer, depth - 1, seen):
+        if (
+            _Fate.KEPT not in outer
+            and not _is_once_only(call)
+            and _for_each_request(resolver, call.frame.function, outer, depth - 1, seen)
+        ):
             return True
     return False
 
@@ -60,7 +66,11 @@ def _is_once_only(call: Term) -> bool:
     """Whether a call stands under a test of something that its function then sets, as lazy set-up does."""
     links = call.frame.links
     sets = {ir.last_name(store.target) for store in links.stores} | call.frame.function.shared_names
-    guards = (node for node in ir.enclosing(call.expr) if isinstance(node, ir.Guard)) if isinstance(call.expr, ir.Call) else ()
+    guards = (
+        (node for node in ir.enclosing(call.expr) if isinstance(node, ir.Guard))
+        if isinstance(call.expr, ir.Call)
+        else ()
+    )
     return any(name in sets for guard in guards for name in _names_in(guard.test))
 
 
@@ -72,7 +82,9 @@ def _names_in(expr: ir.Expr) -> Iterator[str]:
 
 def _is_cached(resolver: Resolver, function: ir.Function) -> bool:
     outer = resolver.root(function).outer
-    return outer is not None and any(resolver.action(decorator, outer) == "cache" for decorator in function.decorators)
+    return outer is not None and any(
+        resolver.action(decorator, outer) == "cache" for decorator in function.decorators
+    )
 
 
 class _Following:
@@ -86,9 +98,15 @@ class _Following:
 
     def fate(self) -> _Fate:
         function, links = self.frame.function, self.frame.links
-        shared = (definition for name in function.shared_names for definition in links.definitions.get(name, ()))
+        shared = (
+            definition for name in function.shared_names for definition in links.definitions.get(name, ())
+        )
         stored = (store.value for store in links.stores if not self.is_local_container(store.target))
-        is_kept = function.kind != "function" or _is_cached(self.resolver, function) or any(map(self.carries, (*shared, *stored)))
+        is_kept = (
+            function.kind != "function"
+            or _is_cached(self.resolver, function)
+            or any(map(self.carries, (*shared, *stored)))
+        )
         fate = _Fate.KEPT if is_kept else _Fate.DROPPED
         if any(map(self.carries, links.returns)):
             fate |= _Fate.RETURNED
@@ -101,15 +119,22 @@ class _Following:
         return fate
 
     def is_local_container(self, target: ir.Attribute | ir.Item) -> bool:
-        return isinstance(target.base, ir.Name) and isinstance(target.base.definition, ir.Mapping | ir.Changed)
+        return isinstance(target.base, ir.Name) and isinstance(
+            target.base.definition, ir.Mapping | ir.Changed
+        )
 
     def is_closed_by(self, block: ir.With) -> bool:
         if not self.carries(block.manager):
             return False
         if self.resolver.action(block.manager, self.frame) == "closing":
             return True
-        types = (value.type for value in self.resolver.resolve(block.manager, self.frame) if hasattr(value, "type"))
-        return any((member := self.resolver.catalog.member(kind, "with")) and member.exit == "close-pool" for kind in types)
+        types = (
+            value.type for value in self.resolver.resolve(block.manager, self.frame) if hasattr(value, "type")
+        )
+        return any(
+            (member := self.resolver.catalog.member(kind, "with")) and member.exit == "close-pool"
+            for kind in types
+        )
 
     def by_call(self, call: ir.Call) -> _Fate:
         is_given = any(map(self.carries, call.arguments))
@@ -118,7 +143,13 @@ class _Following:
         target = self.resolver.callee(call, self.frame)
         if isinstance(target, Method):
             does = target.member.does
-            return _Fate.CLOSED if does in ("close-pool", "defer", "defer-awaited") else _Fate.KEPT if does in ("task", "thread") else _Fate.DROPPED
+            return (
+                _Fate.CLOSED
+                if does in ("close-pool", "defer", "defer-awaited")
+                else _Fate.KEPT
+                if does in ("task", "thread")
+                else _Fate.DROPPED
+            )
         if not is_given or isinstance(target, ClassValue):
             return _Fate.DROPPED
         if not isinstance(target, Func) or self.depth == 0:
@@ -128,7 +159,9 @@ class _Following:
         for parameter in target.function.parameters:
             bound = bindings.get(parameter.name)
             if isinstance(bound, Term) and self.carries(bound.expr):
-                fate |= _Following(self.resolver, parameter, self.resolver.root(target.function), self.depth - 1).fate()
+                fate |= _Following(
+                    self.resolver, parameter, self.resolver.root(target.function), self.depth - 1
+                ).fate()
         return fate & (_Fate.KEPT | _Fate.CLOSED)
 
     def carries(self, expr: ir.Expr | None) -> bool:
@@ -141,7 +174,13 @@ class _Following:
 
     def contents(self, expr: ir.Expr) -> list[ir.Expr | None]:
         match expr:
-            case ir.Name(_, inner) | ir.Declared(_, inner) | ir.Entered(inner) | ir.Checked(inner) | ir.Attribute(inner):
+            case (
+                ir.Name(_, inner)
+                | ir.Declared(_, inner)
+                | ir.Entered(inner)
+                | ir.Checked(inner)
+                | ir.Attribute(inner)
+            ):
                 return [inner]
             case ir.Merge(options):
                 return list(options)
@@ -150,7 +189,11 @@ class _Following:
             case ir.Changed(base, _, value, call):
                 return [base, value, *(call.arguments if call else ())]
             case ir.Function():
-                return [d for name in links_of(expr).outer_names for d in self.frame.links.definitions.get(name, ())]
+                return [
+                    d
+                    for name in links_of(expr).outer_names
+                    for d in self.frame.links.definitions.get(name, ())
+                ]
             case ir.Call():
                 return self.built_from(expr)
             case ir.Text() | ir.Operation("is" | "==" | "in" | "<" | "not"):
@@ -166,12 +209,25 @@ class _Following:
         if isinstance(target, Method):
             member = target.member
             is_wrapper = member.does in ("await", "argument", "closing", "partial", "enter", "mapping")
-            return list(ir.operands(call)) if is_wrapper or (member.returns and member.does != "query") else []
-        return list(call.arguments) if target is None or isinstance(target, ClassValue) or self.returns_argument(target) else []
+            return (
+                list(ir.operands(call)) if is_wrapper or (member.returns and member.does != "query") else []
+            )
+        return (
+            list(call.arguments)
+            if target is None or isinstance(target, ClassValue) or self.returns_argument(target)
+            else []
+        )
 
     def returns_argument(self, target: object) -> bool:
         if not isinstance(target, Func) or self.depth == 0:
             return True
         root = self.resolver.root(target.function)
-        followings = (_Following(self.resolver, parameter, root, self.depth - 1) for parameter in target.function.parameters)
-        return any(following.carries(value) for following in followings for value in (*root.links.returns, *root.links.yields))
+        followings = (
+            _Following(self.resolver, parameter, root, self.depth - 1)
+            for parameter in target.function.parameters
+        )
+        return any(
+            following.carries(value)
+            for following in followings
+            for value in (*root.links.returns, *root.links.yields)
+        )

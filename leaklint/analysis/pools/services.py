@@ -15,7 +15,9 @@ from leaklint.ir import nodes as ir
 from leaklint.ir.source import Module
 from leaklint.knowledge.schema import Action
 
-_TEST_FILE = re.compile(r"(?:^|/)(?:tests?/|__tests__/|test_[^/]*\.py$|[^/]*_test\.py$|tests\.py$|conftest\.py$)|\.(?:test|spec)\.[cm]?[jt]sx?$")
+_TEST_FILE = re.compile(
+    r"(?:^|/)(?:tests?/|__tests__/|test_[^/]*\.py$|[^/]*_test\.py$|tests\.py$|conftest\.py$)|\.(?:test|spec)\.[cm]?[jt]sx?$"
+)
 _TIMEOUT_SETTINGS = ("statement_timeout", "max_execution_time", "max_statement_time")
 _SETS_TIMEOUT = re.compile(rf"""(?:{"|".join(_TIMEOUT_SETTINGS)})['"]?\s*(?:[=:,]|TO\b)""", re.IGNORECASE)
 _SHUTDOWN_WORDS = ("SIGTERM", "shutdown", "stop", "atexit", "lifespan", "on_cleanup")
@@ -32,7 +34,12 @@ def is_ever_closed(construction: Construction, action: Action) -> bool:
         for part in resolver.codebase.parts_mentioning(verb):
             if f".{verb}" in part.words and not is_test_code(resolver.codebase.root, part.module.path):
                 for function, links in linked_family(part.block):
-                    mentions = (expr for call in links.calls for expr in ir.operands(call) if ir.last_name(expr) == verb)
+                    mentions = (
+                        expr
+                        for call in links.calls
+                        for expr in ir.operands(call)
+                        if ir.last_name(expr) == verb
+                    )
                     if any(_acts_on(construction, expr, resolver.root(function)) for expr in mentions):
                         return True
     return False
@@ -47,7 +54,9 @@ def _acts_on(construction: Construction, expr: ir.Expr, frame: Frame) -> bool:
 
 def _may_be(known: Known, construction: Construction) -> bool:
     made = known.origin.expr if known.origin else None
-    return made is construction.term.expr or (known.type is construction.type and not isinstance(made, ir.Call))
+    return made is construction.term.expr or (
+        known.type is construction.type and not isinstance(made, ir.Call)
+    )
 
 
 def has_shutdown_or_serves(resolver: Resolver) -> bool:
@@ -60,13 +69,28 @@ def has_shutdown_or_serves(resolver: Resolver) -> bool:
 def starts_server(resolver: Resolver, module: Module) -> bool:
     """Whether the module builds or runs a web application."""
     catalog = resolver.catalog
-    applications = {kind.name for kind in catalog.types.values() if any(m.does in ("serve", "lifecycle") for m in kind.members.values())}
-    words = {name.rpartition(".")[2] for name, m in catalog.names.items() if m.does == "serve" or m.returns in applications}
-    for part in module.parts():
+    applications = {
+        kind.name
+        for kind in catalog.types.values()
+        if any(m.does in ("serve", "lifecycle") for m in kind.members.values())
+    }
+    words = {
+        name.rpartition(".")[2]
+        for name, m in catalog.names.items()
+        if m.does == "serve" or m.returns in applications
+    }
+    for part in module.parts:
         if any(word in part.words or f".{word}" in part.words for word in words):
             for function, links in linked_family(part.block):
-                methods = (resolver.method(call, resolver.root(function)) for call in links.calls if call.name in words)
-                if any(method and (method.member.does == "serve" or method.member.returns in applications) for method in methods):
+                methods = (
+                    resolver.method(call, resolver.root(function))
+                    for call in links.calls
+                    if call.name in words
+                )
+                if any(
+                    method and (method.member.does == "serve" or method.member.returns in applications)
+                    for method in methods
+                ):
                     return True
     return False
 
@@ -81,14 +105,25 @@ def runs_as_server_starts(resolver: Resolver, function: ir.Function, depth: int 
 
 
 def _is_command(function: ir.Function) -> bool:
-    return any(ir.last_name(d.callee if isinstance(d, ir.Call) else d) == "command" for d in function.decorators)
+    return any(
+        ir.last_name(d.callee if isinstance(d, ir.Call) else d) == "command" for d in function.decorators
+    )
 
 
 def is_serverless(resolver: Resolver, module: Module, depth: int = 3) -> bool:
     """Whether the module has a function's handler, or only such modules import it."""
-    names = {name for library in resolver.catalog.libraries.values() for h in library.handlers if h.serverless for name in h.name.split()}
+    names = {
+        name
+        for library in resolver.catalog.libraries.values()
+        for h in library.handlers
+        if h.serverless
+        for name in h.name.split()
+    }
     for part in (part for name in sorted(names) for part in module.body.binding(name)):
-        if any((handler := frameworks.convention(resolver, function)) and handler.serverless for function in part.block.children):
+        if any(
+            (handler := frameworks.convention(resolver, function)) and handler.serverless
+            for function in part.block.children
+        ):
             return True
     if not depth or not any(resolver.codebase.files_mentioning(name) for name in names):
         return False

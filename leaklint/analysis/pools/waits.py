@@ -8,7 +8,7 @@ from itertools import islice
 from msgspec import Struct
 
 from leaklint.analysis.pools.constructions import built_by
-from leaklint.analysis.relevance import Relevance
+from leaklint.analysis.relevance.heat import Relevance
 from leaklint.analysis.values import callers
 from leaklint.analysis.values.domain import Frame, Method, Term, constant_of
 from leaklint.analysis.values.options import Options
@@ -31,7 +31,11 @@ def endless_waits(resolver: Resolver, relevance: Relevance, frame: Frame) -> Ite
             continue
         construction = built_by(resolver, pool)
         is_unlimited = construction is not None and construction.is_unlimited
-        if not is_unlimited and not _has_timeout(resolver, method, Term(call, frame)) and not _has_deadline(resolver, call, frame, 2):
+        if (
+            not is_unlimited
+            and not _has_timeout(resolver, method, Term(call, frame))
+            and not _has_deadline(resolver, call, frame, 2)
+        ):
             yield EndlessWait(call, pool.type.wait_repair, method.member.does == "query")
 
 
@@ -46,18 +50,34 @@ def _has_deadline(resolver: Resolver, call: ir.Call, frame: Frame, depth: int) -
     for node in ir.enclosing(call):
         bound = node.manager if isinstance(node, ir.With) else node
         method = resolver.method(bound, frame) if isinstance(bound, ir.Call) else None
-        if method and method.member.does in ("deadline", "await") and _has_timeout(resolver, method, Term(bound, frame)):  # type: ignore[arg-type]
+        if (
+            method
+            and method.member.does in ("deadline", "await")
+            and _has_timeout(resolver, method, Term(bound, frame))
+        ):  # type: ignore[arg-type]
             return True
     if any(_bounds_variable(resolver, other, call, frame) for other in frame.links.calls):
         return True
     parent = frame.function.parent
     is_private = frame.function.name.startswith("_") or (parent is not None and parent.kind == "function")
-    calls = list(islice(callers.direct_calls(resolver, frame.function), 8)) if depth and is_private and frame.function.is_async else []
-    return bool(calls) and all(isinstance(c.expr, ir.Call) and _has_deadline(resolver, c.expr, c.frame, depth - 1) for c in calls)
+    calls = (
+        list(islice(callers.direct_calls(resolver, frame.function), 8))
+        if depth and is_private and frame.function.is_async
+        else []
+    )
+    return bool(calls) and all(
+        isinstance(c.expr, ir.Call) and _has_deadline(resolver, c.expr, c.frame, depth - 1) for c in calls
+    )
 
 
 def _bounds_variable(resolver: Resolver, other: ir.Call, call: ir.Call, frame: Frame) -> bool:
-    if not any(isinstance(argument, ir.Name) and argument.definition is call for argument in other.positional):
+    if not any(
+        isinstance(argument, ir.Name) and argument.definition is call for argument in other.positional
+    ):
         return False
     method = resolver.method(other, frame)
-    return method is not None and method.member.does == "await" and _has_timeout(resolver, method, Term(other, frame))
+    return (
+        method is not None
+        and method.member.does == "await"
+        and _has_timeout(resolver, method, Term(other, frame))
+    )

@@ -25,11 +25,15 @@ def interpolations(resolver: Resolver, statement: Statement, of_values: bool) ->
     """The unsafe holes that stand for values or come from a request; or, if not `of_values`, the others."""
     for placement in placements(statement.text):
         hole = placement.hole
-        from_request = hole.spelling is not None and _is_request_data(resolver, hole.spelling.expr, hole.spelling.frame, set())
+        from_request = hole.spelling is not None and _is_request_data(
+            resolver, hole.spelling.expr, hole.spelling.frame, set()
+        )
         if placement.is_whole and not from_request:
             continue
         if (placement.binds or from_request) == of_values and not _is_always_safe(resolver, hole):
-            yield Interpolation(ir.describe(hole.spelling.expr) if hole.spelling else "...", placement.binds, from_request)
+            yield Interpolation(
+                ir.describe(hole.spelling.expr) if hole.spelling else "...", placement.binds, from_request
+            )
 
 
 def _is_always_safe(resolver: Resolver, hole: text.Hole) -> bool:
@@ -38,15 +42,22 @@ def _is_always_safe(resolver: Resolver, hole: text.Hole) -> bool:
     if term is None or term.frame is not resolver.root(term.frame.function):
         return False
     name, parent = term.frame.function.name, term.frame.function.parent
-    is_private = (name.startswith(("_", "#")) and not name.endswith("__")) or (parent is not None and parent.kind == "function")
-    return is_private and resolver.remember(term.frame, (term.expr, "safe"), True, _is_safe_in_every_call, resolver, term)
+    is_private = (name.startswith(("_", "#")) and not name.endswith("__")) or (
+        parent is not None and parent.kind == "function"
+    )
+    return is_private and resolver.remember(
+        term.frame, (term.expr, "safe"), True, _is_safe_in_every_call, resolver, term
+    )
 
 
 def _is_safe_in_every_call(resolver: Resolver, term: Term) -> bool:
     is_called = False
     for frame in callers.invocations(resolver, term.frame.function):
         is_called = True
-        if not all(_is_always_safe(resolver, hole) for hole in text.holes(text.of_expression(resolver, term.expr, frame))):
+        if not all(
+            _is_always_safe(resolver, hole)
+            for hole in text.holes(text.of_expression(resolver, term.expr, frame))
+        ):
             return False
     return is_called
 
@@ -69,7 +80,9 @@ def _is_request_data(resolver: Resolver, expr: ir.Expr, frame: Frame, seen: set[
 def _sources(expr: ir.Expr) -> list[ir.Expr]:
     """What a value is read out of. A key only chooses, so it is none."""
     match expr:
-        case ir.Name(_, ir.Expr() as inner) | ir.Declared(_, ir.Expr() as inner) | ir.Call(ir.Attribute(inner)):
+        case (
+            ir.Name(_, ir.Expr() as inner) | ir.Declared(_, ir.Expr() as inner) | ir.Call(ir.Attribute(inner))
+        ):
             return [inner]
         case ir.Attribute(inner) | ir.Item(inner) | ir.Element(inner) | ir.Await(inner) | ir.Checked(inner):
             return [inner]

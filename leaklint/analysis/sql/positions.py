@@ -10,8 +10,12 @@ from msgspec.structs import replace
 from leaklint.analysis.values.text import Concat, Either, Hole, Text
 
 _TOKEN = re.compile(r"--|/\*|\*/|\n|[<>=!~*@&|#^-]*[<>=~]\*?|\w+|\S")
-_CANNOT_BIND = frozenset("CREATE ALTER DROP TRUNCATE GRANT REVOKE COMMENT SET PRAGMA LISTEN UNLISTEN NOTIFY".split())
-_BEFORE_VALUE = frozenset("= == != <> < <= > >= <=> ~ ~* !~ !~* LIKE ILIKE REGEXP RLIKE GLOB MATCH BETWEEN IN LIMIT OFFSET".split())
+_CANNOT_BIND = frozenset(
+    "CREATE ALTER DROP TRUNCATE GRANT REVOKE COMMENT SET PRAGMA LISTEN UNLISTEN NOTIFY".split()
+)
+_BEFORE_VALUE = frozenset(
+    "= == != <> < <= > >= <=> ~ ~* !~ !~* LIKE ILIKE REGEXP RLIKE GLOB MATCH BETWEEN IN LIMIT OFFSET".split()
+)
 _CLOSERS = {"'": "'", '"': '"', "`": "`", "--": "\n", "/*": "*/"}
 _MAX_SCANS = 64
 _MAX_NESTING = 6
@@ -74,15 +78,24 @@ class _Reader:
 
     def in_turn(self, pieces: list[Text], scans: list[_Scan]) -> list[_Scan]:
         for piece in pieces:
-            scans = list(dict.fromkeys(after for scan in scans for after in self.read(piece, scan)))[:_MAX_SCANS]
+            scans = list(dict.fromkeys(after for scan in scans for after in self.read(piece, scan)))[
+                :_MAX_SCANS
+            ]
         return scans
 
     def hole(self, hole: Hole, scan: _Scan) -> _Scan:
         if scan.pending:
             self.found[scan.pending] = None
-        binds = scan.verb != "fixed" and (scan.closer == "'" or (not scan.closer and scan.expects in ("value", "IN")))
+        binds = scan.verb != "fixed" and (
+            scan.closer == "'" or (not scan.closer and scan.expects in ("value", "IN"))
+        )
         expects = scan.expects if scan.closer else ""
-        return replace(scan, verb=scan.verb or "bind", expects=expects, pending=Placement(hole, binds, leads=not scan.verb))
+        return replace(
+            scan,
+            verb=scan.verb or "bind",
+            expects=expects,
+            pending=Placement(hole, binds, leads=not scan.verb),
+        )
 
     def literal(self, text: str, scan: _Scan) -> _Scan:
         if scan.pending and text.strip():
@@ -93,7 +106,9 @@ class _Reader:
             if scan.closer:
                 scan = replace(scan, closer="") if token == scan.closer else scan
             elif token in _CLOSERS:
-                scan = replace(scan, closer=_CLOSERS[token], expects=scan.expects if token in ("--", "/*") else "")
+                scan = replace(
+                    scan, closer=_CLOSERS[token], expects=scan.expects if token in ("--", "/*") else ""
+                )
             elif token != "\n":
                 scan = _after(token.upper(), scan)
         return scan
@@ -117,4 +132,6 @@ def _after(token: str, scan: _Scan) -> _Scan:
         expects = token
     elif token in _BEFORE_VALUE or (token == "AND" and scan.in_between):
         expects = "value"
-    return _Scan(verb, "", expects, lists, token == "BETWEEN" or (scan.in_between and token != "AND"), scan.pending)
+    return _Scan(
+        verb, "", expects, lists, token == "BETWEEN" or (scan.in_between and token != "AND"), scan.pending
+    )

@@ -19,7 +19,14 @@ def query_behind(resolver: Resolver, loop: ir.Loop | ir.Comprehension, frame: Fr
         method = resolver.method(expr, frame) if isinstance(expr, ir.Call) else None
         if (known and known.type.role == "view") or (method and method.member.does == "query"):
             return expr.site if isinstance(expr, ir.Call) else loop.site
-        expr = expr.positional[0] if method and isinstance(expr, ir.Call) and method.member.does in ("collect", "enumerate") and expr.positional else _source(expr)
+        expr = (
+            expr.positional[0]
+            if method
+            and isinstance(expr, ir.Call)
+            and method.member.does in ("collect", "enumerate")
+            and expr.positional
+            else _source(expr)
+        )
     return None
 
 

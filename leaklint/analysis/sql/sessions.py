@@ -13,10 +13,16 @@ _STATE = [
     (rf"{_START}SET\s+(?!(?:{_TRACKED})\b)\S", "`SET`", "use `SET LOCAL` in a transaction"),
     (r"\bset_config\s*\([^;]*,\s*false\s*\)", "`set_config(..., false)`", "pass `true`, in a transaction"),
     (rf"{_START}LISTEN\b", "`LISTEN`", "listen on a direct connection"),
-    (r"\bpg_(?:try_)?advisory_lock(?:_shared)?\s*\(", "a session's advisory lock", "use `pg_advisory_xact_lock`"),
+    (
+        r"\bpg_(?:try_)?advisory_lock(?:_shared)?\s*\(",
+        "a session's advisory lock",
+        "use `pg_advisory_xact_lock`",
+    ),
     (rf"{_START}PREPARE\s+(?!TRANSACTION)", "`PREPARE`", "let the driver bind the parameters"),
 ]
-_TEMPORARY = re.compile(rf"{_START}CREATE\s+TEMP(?:ORARY)?\s+TABLE\b(?![^;]*\bON\s+COMMIT\s+DROP)", re.IGNORECASE)
+_TEMPORARY = re.compile(
+    rf"{_START}CREATE\s+TEMP(?:ORARY)?\s+TABLE\b(?![^;]*\bON\s+COMMIT\s+DROP)", re.IGNORECASE
+)
 
 
 def session_state(statement: Statement) -> tuple[str, str] | None:

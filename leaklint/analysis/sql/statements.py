@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
-from leaklint.analysis.relevance import Relevance
+from leaklint.analysis.relevance.heat import Relevance
 from leaklint.analysis.sql.positions import placements
 from leaklint.analysis.values import calls, containers, text
 from leaklint.analysis.values.domain import Frame, Func, Known, Method, Term
@@ -30,7 +30,11 @@ class Statement(Struct):
 
     @property
     def is_pool_shortcut(self) -> bool:
-        return bool(self.receivers) and self.receivers[0].type.role == "pool" and not self.receivers[0].type.holds_connection
+        return (
+            bool(self.receivers)
+            and self.receivers[0].type.role == "pool"
+            and not self.receivers[0].type.holds_connection
+        )
 
     @property
     def placeholder(self) -> str:
@@ -50,7 +54,9 @@ class Statements:
     def sent_by(self, frame: Frame) -> Iterator[Statement]:
         writes_text = not frame.function.site.part.words.isdisjoint(self._relevance.vocabulary.text_words)
         for call in frame.links.calls:
-            if self._relevance.may_pass_sql(call) or (writes_text and call.name in self._resolver.catalog.verbs_that("query")):
+            if self._relevance.may_pass_sql(call) or (
+                writes_text and call.name in self._resolver.catalog.verbs_that("query")
+            ):
                 yield from self._of_call(Term(call, frame), call)
 
     def _of_call(self, term: Term, call: ir.Call) -> Iterator[Statement]:
@@ -63,9 +69,14 @@ class Statements:
             elif sql := argument_at(term, member.sql):
                 yield from (Statement(call, piece, target) for piece in self._texts(sql))
             elif target.receiver and target.receiver.type.unrun and isinstance(call.callee, ir.Attribute):
-                yield from (Statement(call, piece, target) for piece in self._embedded(Term(call.callee.base, term.frame)))
-        elif isinstance(target, Func) and not all(isinstance(argument, ir.Constant) and argument.value is None for argument in call.arguments):
-            for name, sink in self._passed_whole(target.function).items():
+                yield from (
+                    Statement(call, piece, target)
+                    for piece in self._embedded(Term(call.callee.base, term.frame))
+                )
+        elif isinstance(target, Func) and not all(
+            isinstance(argument, ir.Constant) and argument.value is None for argument in call.arguments
+        ):
+            for name, sink in self.passed_whole(target.function).items():
                 argument = calls.frame_of_call(target, term).bindings.get(name)
                 if isinstance(argument, Term):
                     yield from (Statement(call, piece, sink) for piece in self._texts(argument))
@@ -73,7 +84,10 @@ class Statements:
     def _texts(self, sql: Term) -> Iterator[text.Text]:
         values = self._resolver.force(sql)
         if any(isinstance(value, Term) and isinstance(value.expr, ir.Sequence) for value in values):
-            yield from (text.of_value(self._resolver, item) for item in containers.elements(self._resolver, values, sql))
+            yield from (
+                text.of_value(self._resolver, item)
+                for item in containers.elements(self._resolver, values, sql)
+            )
             return
         yield text.of_expression(self._resolver, sql.expr, sql.frame)
         for value in values:
@@ -90,15 +104,21 @@ class Statements:
             if expr in seen:
                 continue
             seen.add(expr)
-            action = self._resolver.action(expr, frame) if isinstance(expr, ir.Call) and expr.name in self._resolver.catalog.verbs_that("sql") else None
+            action = (
+                self._resolver.action(expr, frame)
+                if isinstance(expr, ir.Call) and expr.name in self._resolver.catalog.verbs_that("sql")
+                else None
+            )
             if action == "sql":
                 yield text.of_expression(self._resolver, expr, frame)
             elif not (isinstance(expr, ir.Call) and expr.name in self._relevance.vocabulary.sinks):
-                waiting += _ingredients(expr)
+                waiting += ir.sources(expr)
 
-    def _passed_whole(self, function: ir.Function) -> dict[str, Method]:
+    def passed_whole(self, function: ir.Function) -> dict[str, Method]:
         """The parameters that a function sends to a driver as they are, or with more text after them."""
-        return self._resolver.recursion.answer(self._wrappers, function, {}, self._find_passed_whole, function)
+        return self._resolver.recursion.answer(
+            self._wrappers, function, {}, self._find_passed_whole, function
+        )
 
     def _find_passed_whole(self, function: ir.Function) -> dict[str, Method]:
         found: dict[str, Method] = {}
@@ -109,19 +129,3 @@ class Statements:
                     if isinstance(filler, ir.Parameter) and filler in function.parameters:
                         found[filler.name] = statement.sink
         return found
-
-
-def _ingredients(expr: ir.Expr) -> list[ir.Expr]:
-    match expr:
-        case ir.Name(_, ir.Expr() as definition) | ir.Checked(definition) | ir.Declared(_, ir.Expr() as definition):
-            return [definition]
-        case ir.Merge(options):
-            return options
-        case ir.Choice(_, then, otherwise):
-            return [then, otherwise]
-        case ir.Changed(base, _, value, call):
-            return [base, *filter(None, (value, call))]
-        case ir.Comprehension(element):
-            return [element]
-        case _:
-            return ir.operands(expr)

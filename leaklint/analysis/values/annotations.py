@@ -31,14 +31,26 @@ _COLLECTIONS = frozenset(
     "AbstractAsyncContextManager deque ContextVar Array ReadonlyArray".split()
 )
 _MAPPINGS = frozenset({"dict", "Dict", "Mapping", "MutableMapping", "defaultdict", "Record", "Map"})
+_PLAIN = frozenset({"str", "bytes", "int", "float", "bool", "string", "number", "boolean"})
 
 
 def annotated(resolver: Resolver, annotation: ir.Expr, frame: Frame) -> Values:
     """Nothing, unless the annotation names something of use."""
-    with resolver.search(False):
+    with resolver.search(0):
         values = _Reader(resolver, Term(annotation, frame)).read(annotation, frame)
     # `int | str` must not pass for a number.
     return () if all(isinstance(value, Term) for value in values) else values
+
+
+def says_plain(annotation: ir.Expr) -> bool:
+    """Whether an annotation promises plain data, which no look at the callers could make more of."""
+    match annotation:
+        case ir.Item(base, key) if ir.last_name(base) in _UNIONS | _COLLECTIONS | _MAPPINGS:
+            return says_plain(key)
+        case ir.Sequence(options) | ir.Operation("|", options):
+            return all(map(says_plain, options))
+        case _:
+            return isinstance(annotation, ir.Constant) or ir.last_name(annotation) in _PLAIN
 
 
 def instance_of(resolver: Resolver, cls: ir.Class, origin: Term | None) -> Value:

@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 
 MAX_PARTS = 24
 """How many definitions that mention a name are read in search of its callers."""
+MAX_FILES = 40
+"""A name that more files mention is looked for only in those that also name its class."""
 _CONSTRUCTORS = ("__init__", "constructor")
 
 
@@ -41,14 +43,18 @@ def uses(resolver: Resolver, function: ir.Function) -> Iterator[tuple[Term, bool
     for part, names in islice(_candidates(resolver, function), MAX_PARTS):
         for caller, links in linked_family(part.block):
             for call in links.calls:
-                if call.name in names or (isinstance(call.callee, ir.Name) and call.callee.definition is function):
+                if call.name in names or (
+                    isinstance(call.callee, ir.Name) and call.callee.definition is function
+                ):
                     yield Term(call, resolver.root(caller)), False
                 elif any(_hands_over(resolver, a, function, names, caller) for a in call.arguments):
                     yield Term(call, resolver.root(caller)), True
 
 
 def direct_calls(resolver: Resolver, function: ir.Function) -> Iterator[Term]:
-    return (call for call, passed in uses(resolver, function) if not passed and _called(resolver, function, call))
+    return (
+        call for call, passed in uses(resolver, function) if not passed and _called(resolver, function, call)
+    )
 
 
 def _candidates(resolver: Resolver, function: ir.Function) -> Iterator[tuple[Part, set[str]]]:
@@ -59,38 +65,54 @@ def _candidates(resolver: Resolver, function: ir.Function) -> Iterator[tuple[Par
     name = owner.name if owner and function.name in _CONSTRUCTORS else function.name
     codebase = resolver.codebase
     related = set(codebase.files_mentioning(owner.name)) if owner else set()
-    files = sorted(codebase.files_mentioning(name), key=lambda path: (path != home.module.path, path not in related))
-    for path in files:
+    files = sorted(
+        codebase.files_mentioning(name), key=lambda path: (path != home.module.path, path not in related)
+    )
+    for path in (
+        files
+        if len(files) <= MAX_FILES
+        else [path for path in files if path == home.module.path or path in related]
+    ):
         text = codebase.module(path).text
         names = {name, *(re.findall(rf"\b{name} as (\w+)", text) if f"{name} as " in text else ())}
         found = {part: None for alias in sorted(names) for part in codebase.parts_mentioning(alias, [path])}
-        yield from ((part, names | {function.name}) for part in found if _may_use(part, names, owner is not None))
+        yield from (
+            (part, names | {function.name}) for part in found if _may_use(part, names, owner is not None)
+        )
 
 
 def _may_use(part: Part, names: set[str], is_member: bool) -> bool:
     if part.members or part.code.lstrip().startswith(("import ", "from ")):
         return False
-    return any(f".{name}" in part.words or part.code.count(name) > (part.name == name) for name in names) and (
-        not is_member or any(f".{name}" in part.words or f"{name}(" in part.code for name in names)
-    )
+    return any(
+        f".{name}" in part.words or part.code.count(name) > (part.name == name) for name in names
+    ) and (not is_member or any(f".{name}" in part.words or f"{name}(" in part.code for name in names))
 
 
-def _hands_over(resolver: Resolver, argument: ir.Expr, function: ir.Function, names: set[str], caller: ir.Function) -> bool:
+def _hands_over(
+    resolver: Resolver, argument: ir.Expr, function: ir.Function, names: set[str], caller: ir.Function
+) -> bool:
     if argument is function:
         return True
     if ir.last_name(argument) not in names:
         return False
-    with resolver.search(False):
-        return any(_is(resolver, value, function) for value in resolver.resolve(argument, resolver.root(caller)))
+    with resolver.search(0):
+        return any(
+            _is(resolver, value, function) for value in resolver.resolve(argument, resolver.root(caller))
+        )
 
 
 def _called(resolver: Resolver, function: ir.Function, call: Term) -> Func | None:
     assert isinstance(call.expr, ir.Call)
-    with resolver.search(False):
+    with resolver.search(0):
         for value in resolver.resolve(call.expr.callee, call.frame):
             target = calls.constructor(resolver, value.cls) if isinstance(value, ClassValue) else value
             if isinstance(target, Func) and _is(resolver, target, function):
-                return Func(function, target.outer if target.function is function else resolver.root(function).outer, target.receiver)
+                return Func(
+                    function,
+                    target.outer if target.function is function else resolver.root(function).outer,
+                    target.receiver,
+                )
     return None
 
 
@@ -100,12 +122,14 @@ def _is(resolver: Resolver, value: Value, function: ir.Function) -> bool:
         return False
     theirs, ours = value.function.method_of, function.method_of
     overrides = theirs and ours and value.function.name == function.name not in _CONSTRUCTORS
-    return value.function is function or bool(overrides and theirs and ours and theirs in resolver.hierarchy.order(ours))
+    return value.function is function or bool(
+        overrides and theirs and ours and theirs in resolver.hierarchy.order(ours)
+    )
 
 
 def _as_callback(resolver: Resolver, function: ir.Function, call: Term) -> Iterator[Frame]:
     assert isinstance(call.expr, ir.Call)
-    with resolver.search(False):
+    with resolver.search(0):
         receiver = calls.best_callable(resolver, resolver.resolve(call.expr.callee, call.frame))
     if isinstance(receiver, Method) and (forwarded := forwarded_call(receiver, call)):
         if func := _called(resolver, function, forwarded):
@@ -114,7 +138,9 @@ def _as_callback(resolver: Resolver, function: ir.Function, call: Term) -> Itera
         for inner in calls_within(calls.frame_of_call(receiver, call)):
             assert isinstance(inner.expr, ir.Call)
             callee = inner.expr.callee
-            is_variable = isinstance(callee, ir.Name) and callee.id in {p.name for p in receiver.function.parameters}
+            is_variable = isinstance(callee, ir.Name) and callee.id in {
+                p.name for p in receiver.function.parameters
+            }
             if is_variable and (func := _called(resolver, function, inner)):
                 yield calls.frame_of_call(func, inner)
 
@@ -133,9 +159,14 @@ def forwarded_call(method: Method, call: Term) -> Term | None:
     if not member.forwards or work is None or not isinstance(node, ir.Call):
         return None
     if member.forwards in ("rest", "each"):
-        after = next((index + 1 for index, value in enumerate(node.positional) if value is work.expr), len(node.positional))
+        after = next(
+            (index + 1 for index, value in enumerate(node.positional) if value is work.expr),
+            len(node.positional),
+        )
         named = {name: value for name, value in node.named.items() if value is not work.expr}
-        rest = [ir.Element(value) if member.forwards == "each" else value for value in node.positional[after:]]
+        rest = [
+            ir.Element(value) if member.forwards == "each" else value for value in node.positional[after:]
+        ]
         return Term(ir.Call(work.expr, rest, named, node.site, node.context), call.frame)
     positional: list[ir.Expr] = []
     named = {}

@@ -41,7 +41,9 @@ def best_callable(resolver: Resolver, values: Values) -> Value | None:
     callables = [target for value in values if (target := _as_callable(resolver, value))]
     if len(callables) < 2:
         return next(iter(callables), None)
-    return min(callables, key=lambda v: (isinstance(v, Returning), isinstance(v, Func) and "abstract" in v.traits))
+    return min(
+        callables, key=lambda v: (isinstance(v, Returning), isinstance(v, Func) and "abstract" in v.traits)
+    )
 
 
 def _as_callable(resolver: Resolver, value: Value) -> Value | None:
@@ -83,14 +85,18 @@ def specialised(resolver: Resolver, method: Method, call: Term) -> Method:
         if Options(resolver, call, method.receiver).any_holds(case.when):
             member = method.member
             raises = member.raises if case.raises is None else case.raises
-            member = replace(member, does=case.does or member.does, returns=case.returns or member.returns, raises=raises)
+            member = replace(
+                member, does=case.does or member.does, returns=case.returns or member.returns, raises=raises
+            )
             return Method(member, method.name, method.receiver)
     return method
 
 
 def result(resolver: Resolver, call: ir.Call, frame: Frame) -> Values:
     here = Term(call, frame)
-    if isinstance(call.callee, ir.Attribute) and (values := containers.method_result(resolver, call, call.callee, frame)):
+    if isinstance(call.callee, ir.Attribute) and (
+        values := containers.method_result(resolver, call, call.callee, frame)
+    ):
         return values
     callees = resolver.resolve(call.callee, frame)
     targets = [target for value in callees if (target := _as_callable(resolver, value))]
@@ -131,7 +137,9 @@ def known_result(resolver: Resolver, method: Method, call: Term) -> Values:
     if member.does == "or-default":
         return (call, *resolver.force(subject))
     if member.does == "manager":
-        return tuple(replace(v, traits=v.traits | {"manager"}) for v in resolver.force(subject) if isinstance(v, Func))
+        return tuple(
+            replace(v, traits=v.traits | {"manager"}) for v in resolver.force(subject) if isinstance(v, Func)
+        )
     if member.does == "enter":
         return union(entered(resolver, manager, call) for manager in resolver.force(subject))
     return containers.builtin_result(resolver, member.does, subject, call)
@@ -145,7 +153,9 @@ def _super(resolver: Resolver, frame: Frame) -> Values:
     return tuple(Instance(value.cls, owner) for value in selves if isinstance(value, Instance | ClassValue))
 
 
-def enter_frame(func: Func, call: Term | None, positional: Iterable[Value], named: dict[str, Value], depth: int = 0) -> Frame:
+def enter_frame(
+    func: Func, call: Term | None, positional: Iterable[Value], named: dict[str, Value], depth: int = 0
+) -> Frame:
     """A frame with the arguments bound. A `Spread` among them leaves the parameters that it may fill unknown."""
     frame = Frame(func.function, func.outer, call, depth)
     frame.is_open = call is None
@@ -162,7 +172,9 @@ def enter_frame(func: Func, call: Term | None, positional: Iterable[Value], name
     declared = {parameter.name for parameter in parameters}
     frame.bindings |= {name: value for name, value in named.items() if name in declared}
     if call and isinstance(call.expr, ir.Call) and parameters and parameters[-1].kind == "named-rest":
-        extra = [(ir.Constant(name), value) for name, value in call.expr.named.items() if name not in declared]
+        extra = [
+            (ir.Constant(name), value) for name, value in call.expr.named.items() if name not in declared
+        ]
         frame.bindings[parameters[-1].name] = Term(ir.Mapping([*extra, *spreads], call.expr.site), call.frame)
     return frame
 
@@ -171,7 +183,9 @@ def frame_of_call(func: Func, call: Term) -> Frame:
     node, caller = call.expr, call.frame
     assert isinstance(node, ir.Call)
     named: dict[str, Value] = {name: Term(value, caller) for name, value in node.named.items()}
-    return enter_frame(func, call, [Term(value, caller) for value in node.positional], named, caller.depth + 1)
+    return enter_frame(
+        func, call, [Term(value, caller) for value in node.positional], named, caller.depth + 1
+    )
 
 
 def returned(resolver: Resolver, func: Func, call: Term | None) -> Values:
@@ -186,11 +200,15 @@ def returned(resolver: Resolver, func: Func, call: Term | None) -> Values:
         return (Generator(frame),)
     returns = [] if "abstract" in func.traits else frame.links.returns
     values = union(resolver.resolve(value, frame) for value in returns)
-    return resolver.prefer_declared(values, function.returns, func.outer) or ((call,) if call and not returns else ())
+    return resolver.prefer_declared(values, function.returns, func.outer) or (
+        (call,) if call and not returns else ()
+    )
 
 
 def _is_inherited(func: Func) -> bool:
-    return isinstance(func.receiver, Instance | ClassValue) and func.receiver.cls is not func.function.method_of
+    return (
+        isinstance(func.receiver, Instance | ClassValue) and func.receiver.cls is not func.function.method_of
+    )
 
 
 def yielded(resolver: Resolver, generator: Generator) -> Values:

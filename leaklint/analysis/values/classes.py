@@ -26,7 +26,7 @@ class Hierarchy:
     def _linearise(self, cls: ir.Class) -> tuple[Ancestor, ...]:
         frame = self._resolver.root(cls.scope)
         order: list[Ancestor] = [cls]
-        with self._resolver.search(False):
+        with self._resolver.search(0):
             for base in cls.bases:
                 bases = self._resolver.resolve(base.base if isinstance(base, ir.Item) else base, frame)
                 order += next(filter(None, map(self._ancestry, bases)), ())
@@ -52,5 +52,7 @@ class Hierarchy:
 
     def _find_heirs(self, cls: ir.Class) -> tuple[ir.Class, ...]:
         headers = (part for part in self._resolver.codebase.parts_mentioning(cls.name) if part.members)
-        children = [child for part in headers if (child := part.defined_class) and cls in self.order(child)[1:]]
+        children = [
+            child for part in headers if (child := part.defined_class) and cls in self.order(child)[1:]
+        ]
         return tuple(dict.fromkeys(heir for child in children for heir in (child, *self.heirs(child))))

@@ -30,6 +30,12 @@ NUMBER = "language.Number"
 _VIEWS = frozenset({"keys", "values", "items", "copy"})
 _LOOKUPS = frozenset({"get", "pop", "setdefault"})
 _DIGIT_TESTS = frozenset({"isdigit", "isdecimal", "isnumeric"})
+_PLAIN_METHODS = frozenset(name for kind in (str, list, dict) for name in dir(kind)) - {
+    "format",
+    "join",
+    "update",
+    "count",
+}
 
 
 def is_spelled_out(expr: ir.Expr) -> bool:
@@ -41,9 +47,30 @@ def is_spelled_out(expr: ir.Expr) -> bool:
     return isinstance(expr, ir.Text | ir.Comprehension)
 
 
+def is_plain_method(call: ir.Call) -> bool:
+    """Whether a call is taken, unresolved, for a method of a string or container: its receiver came out of one."""
+    if not isinstance(call.callee, ir.Attribute) or call.callee.name not in _PLAIN_METHODS:
+        return False
+    receiver = call.callee.base
+    while isinstance(receiver, ir.Name | ir.Checked | ir.Changed | ir.Merge | ir.Operation) and (
+        inner := ir.sources(receiver)
+    ):
+        receiver = inner[0]
+    if isinstance(receiver, ir.Call):
+        return receiver.name in _PLAIN_METHODS
+    if isinstance(receiver, ir.Item):
+        return isinstance(receiver.base, ir.Item) or (
+            isinstance(receiver.base, ir.Name) and receiver.base.definition is not None
+        )
+    return isinstance(
+        receiver, ir.Element | ir.Constant | ir.Text | ir.Sequence | ir.Mapping | ir.Comprehension
+    )
+
+
 def is_container(value: Value) -> bool:
     return isinstance(value, Items) or (
-        isinstance(value, Term) and isinstance(value.expr, ir.Sequence | ir.Mapping | ir.Comprehension | ir.Changed)
+        isinstance(value, Term)
+        and isinstance(value.expr, ir.Sequence | ir.Mapping | ir.Comprehension | ir.Changed)
     )
 
 
@@ -55,7 +82,9 @@ def elements(resolver: Resolver, containers: Values, here: Term, of_values: bool
 def _elements(resolver: Resolver, container: Value, here: Term, of_values: bool) -> Values:
     match container:
         case Term(expr, frame):
-            found = resolver.remember(frame, (expr, of_values), (), _spelled_elements, resolver, container, of_values)
+            found = resolver.remember(
+                frame, (expr, of_values), (), _spelled_elements, resolver, container, of_values
+            )
             return tuple(here if value == container else value for value in found)
         case Items(values):
             return values
@@ -81,9 +110,13 @@ def _spelled_elements(resolver: Resolver, container: Term, of_values: bool) -> V
 
     match container.expr:
         case ir.Sequence(items):
-            return union(inside(i.value) if isinstance(i, ir.Spread) else resolver.resolve(i, frame) for i in items)
+            return union(
+                inside(i.value) if isinstance(i, ir.Spread) else resolver.resolve(i, frame) for i in items
+            )
         case ir.Mapping(entries):
-            return union(inside(v) if k is None else resolver.resolve(v if of_values else k, frame) for k, v in entries)
+            return union(
+                inside(v) if k is None else resolver.resolve(v if of_values else k, frame) for k, v in entries
+            )
         case ir.Comprehension(ir.Sequence([key, value]), is_mapping=True):
             return resolver.resolve(value if of_values else key, frame)
         case ir.Comprehension(element):
@@ -91,7 +124,12 @@ def _spelled_elements(resolver: Resolver, container: Term, of_values: bool) -> V
         case ir.Operation("+" | "|", operands):
             return union(map(inside, operands))
         case ir.Operation("*", [left, right]):
-            return inside(right if isinstance(right, ir.Sequence | ir.Constant) and not isinstance(left, ir.Sequence | ir.Constant) else left)
+            return inside(
+                right
+                if isinstance(right, ir.Sequence | ir.Constant)
+                and not isinstance(left, ir.Sequence | ir.Constant)
+                else left
+            )
         case ir.Constant(None):
             return ()
         case ir.Constant():
@@ -114,7 +152,9 @@ def item(resolver: Resolver, container: Value, spelling: ir.Expr, key: ir.Expr, 
     if isinstance(key, ir.Operation) and key.operator == "slice":
         return (container,) if is_container(container) else (here,)
     match container:
-        case Known(kind) if kind.role == "state" and (name := at if isinstance(at, str) else ir.last_name(key)):
+        case Known(kind) if kind.role == "state" and (
+            name := at if isinstance(at, str) else ir.last_name(key)
+        ):
             return stores.anywhere(resolver, container, name) or (here,)
         case Known(kind):
             has_items = resolver.catalog.member(kind, "[]")
@@ -130,7 +170,8 @@ def item(resolver: Resolver, container: Value, spelling: ir.Expr, key: ir.Expr, 
     if not is_container(container) and not isinstance(container, Row):
         return (here,)
     is_local = isinstance(spelling, ir.Name) and spelling.definition is not None
-    kept = () if is_local else stores.in_container(resolver, spelling, here.frame)
+    is_cache = isinstance(container, Term) and not ir.operands(container.expr)
+    kept = stores.in_container(resolver, spelling, here.frame) if is_cache and not is_local else ()
     return union((kept, _elements(resolver, container, here, True))) or (here,)
 
 
@@ -146,7 +187,9 @@ def method_result(resolver: Resolver, call: ir.Call, callee: ir.Attribute, frame
     if name in _LOOKUPS:
         key = call.positional[0] if call.positional else ir.unknown()
         defaults = [resolver.resolve(default, frame) for default in call.positional[1:]]
-        return union((*(item(resolver, container, callee.base, key, here) for container in containers), *defaults))
+        return union(
+            (*(item(resolver, container, callee.base, key, here) for container in containers), *defaults)
+        )
     if name == "copy":
         return containers
     keys, values = (elements(resolver, containers, here, of_values) or (here,) for of_values in (False, True))
@@ -172,11 +215,29 @@ def builtin_result(resolver: Resolver, action: Action, subject: Term, call: Term
     if action == "zip":
         return (Items((Row(tuple(map(inside, arguments))),)),)
     if action in ("least", "most"):
-        return inside(subject.expr) if len(arguments) == 1 else union(resolver.resolve(a, frame) for a in arguments)
+        return (
+            inside(subject.expr)
+            if len(arguments) == 1
+            else union(resolver.resolve(a, frame) for a in arguments)
+        )
     if action == "map" and len(arguments) > 1:
         each = ir.Call(subject.expr, [ir.Element(iterable) for iterable in arguments[1:]], {}, call.expr.site)
         return (Items(resolver.resolve(each, frame)),)
     return ()
+
+
+def _may_be_constant(collection: ir.Expr) -> bool:
+    match collection:
+        case (
+            ir.Name(_, ir.Expr() as inner) | ir.Declared(_, ir.Expr() as inner) | ir.Call(ir.Name(), [inner])
+        ):
+            return _may_be_constant(inner)
+        case ir.Call(ir.Attribute(inner, "keys" | "values")):
+            return _may_be_constant(inner)
+        case _:
+            return isinstance(
+                collection, ir.Name | ir.Attribute | ir.Sequence | ir.Mapping | ir.Comprehension | ir.Import
+            )
 
 
 def narrowed(resolver: Resolver, checked: ir.Checked, frame: Frame) -> Values:
@@ -184,7 +245,7 @@ def narrowed(resolver: Resolver, checked: ir.Checked, frame: Frame) -> Values:
     here = Term(checked, frame)
     options: Values = ()
     match checked.test:
-        case ir.Operation("in", [_, collection]):
+        case ir.Operation("in", [_, collection]) if _may_be_constant(collection):
             containers = resolver.resolve(collection, frame)
             options = () if any(map(is_constant, containers)) else elements(resolver, containers, here)
         case ir.Operation("==", [_, ir.Constant() as other]):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Hashable, Iterable
 from typing import Any, TypeAlias
 
@@ -19,7 +20,9 @@ class Frame:
 
     __slots__ = ("bindings", "call", "depth", "function", "inspected", "is_open", "links", "memos", "outer")
 
-    def __init__(self, function: ir.Function, outer: Frame | None, call: Term | None = None, depth: int = 0) -> None:
+    def __init__(
+        self, function: ir.Function, outer: Frame | None, call: Term | None = None, depth: int = 0
+    ) -> None:
         self.function = function
         self.links = links_of(function)
         self.outer = outer
@@ -29,10 +32,10 @@ class Frame:
         self.bindings: dict[str, Value] = {}
         self.is_open = call is None
         """Whether a parameter that is not bound may still have been passed."""
-        self.inspected: dict[tuple[str, bool], Hashable] = {}
+        self.inspected: dict[tuple[str, int], Hashable] = {}
         """The bindings that were looked at. A summary made in this frame fits any call that agrees on them."""
-        self.memos: tuple[dict[Any, Any], dict[Any, Any]] = ({}, {})
-        """Answers found without and with a search of the project."""
+        self.memos: defaultdict[int, dict[Any, Any]] = defaultdict(dict)
+        """Answers, by how far the search for them was allowed to go."""
 
 
 class Term(Struct, frozen=True):
@@ -137,7 +140,18 @@ class Returning(Struct, frozen=True):
 
 
 Value: TypeAlias = (
-    Term | External | ModuleValue | ClassValue | Instance | Known | Method | Func | Generator | Items | Row | Returning
+    Term
+    | External
+    | ModuleValue
+    | ClassValue
+    | Instance
+    | Known
+    | Method
+    | Func
+    | Generator
+    | Items
+    | Row
+    | Returning
 )
 Values: TypeAlias = tuple[Value, ...]
 
@@ -147,7 +161,9 @@ def union(groups: Iterable[Values]) -> Values:
     if len(values) <= MAX_ALTERNATIVES:
         return values
     # Constants say the least, so they go first.
-    return tuple(sorted(values, key=lambda value: (is_constant(value), type(value) is Term))[:MAX_ALTERNATIVES])
+    return tuple(
+        sorted(values, key=lambda value: (is_constant(value), type(value) is Term))[:MAX_ALTERNATIVES]
+    )
 
 
 def is_constant(value: Value) -> bool:
@@ -157,7 +173,9 @@ def is_constant(value: Value) -> bool:
 def constant_of(values: Values) -> ir.Constant | None:
     """The one literal that all the alternatives are."""
     constants = [value.expr for value in values if type(value) is Term and type(value.expr) is ir.Constant]
-    agree = constants and len(constants) == len(values) and all(c.value == constants[0].value for c in constants)
+    agree = (
+        constants and len(constants) == len(values) and all(c.value == constants[0].value for c in constants)
+    )
     return constants[0] if agree else None
 
 
@@ -171,10 +189,20 @@ def known_of(values: Values) -> Known | None:
 
 def fingerprint(values: Values) -> Hashable:
     """What a summary may depend on in an argument."""
-    return tuple(_essence(value) for value in values if type(value) is not Term)
+    return tuple(filter(None, map(_essence, values)))
 
 
 def _essence(value: Value) -> Hashable:
     if type(value) is Known:
-        return value.type, value.pool.identity, value.identity if value.type.holds_connection else None
-    return value
+        return value.type.role != "safe" and (
+            value.type,
+            value.type.role and value.pool.identity,
+            value.type.holds_connection and value.identity,
+        )
+    if type(value) is Items or type(value) is Returning:
+        return fingerprint(value.values)
+    if type(value) is Row:
+        return tuple(filter(None, map(fingerprint, value.cells)))
+    if type(value) is Generator:
+        return value.frame.function
+    return None if type(value) is Term or type(value) is External else value

@@ -25,7 +25,9 @@ def route(resolver: Resolver, function: ir.Function) -> tuple[Term, Method] | No
     outer = resolver.root(function).outer
     for decorator in function.decorators if outer else ():
         assert outer
-        for value in resolver.resolve(decorator.callee if isinstance(decorator, ir.Call) else decorator, outer):
+        for value in resolver.resolve(
+            decorator.callee if isinstance(decorator, ir.Call) else decorator, outer
+        ):
             if isinstance(value, Method) and value.member.does in ("route", "job"):
                 return Term(decorator, outer), value
     return None
@@ -45,7 +47,10 @@ def convention(resolver: Resolver, function: ir.Function) -> Handler | None:
             if (
                 names[: len(handler.parameters)] == handler.parameters
                 and any(fnmatchcase(function.name, pattern) for pattern in handler.name.split())
-                and any(fnmatchcase(function.site.path.replace(os.sep, "/"), f"*/{file}") for file in handler.file.split())
+                and any(
+                    fnmatchcase(function.site.path.replace(os.sep, "/"), f"*/{file}")
+                    for file in handler.file.split()
+                )
                 and (_derives(resolver, owner, handler.base) if handler.base else owner is None)
             ):
                 return handler
@@ -67,7 +72,9 @@ def registration(resolver: Resolver, function: ir.Function) -> Method | None:
 
 
 def serves_requests(resolver: Resolver, function: ir.Function) -> bool:
-    return bool(route(resolver, function) or convention(resolver, function) or registration(resolver, function))
+    return bool(
+        route(resolver, function) or convention(resolver, function) or registration(resolver, function)
+    )
 
 
 def request_parameter(resolver: Resolver, parameter: ir.Parameter, function: ir.Function) -> Known | None:
@@ -87,27 +94,46 @@ def is_filled_by_client(resolver: Resolver, parameter: ir.Parameter, frame: Fram
     function = frame.function
     routed, handler = route(resolver, function), convention(resolver, function)
     is_route = routed[1].member.does == "route" if routed else handler is not None
-    leading = (function.method_of is not None) + bool(routed[1].member.passes if routed else handler and handler.request)
-    return is_route and parameter in function.parameters[leading:] and not dependency(resolver, parameter, frame)
+    leading = (function.method_of is not None) + bool(
+        routed[1].member.passes if routed else handler and handler.request
+    )
+    return (
+        is_route and parameter in function.parameters[leading:] and not dependency(resolver, parameter, frame)
+    )
 
 
 def dependency(resolver: Resolver, parameter: ir.Parameter, frame: Frame) -> Term | None:
     """The `Depends(...)` that fills a parameter: its default, in its annotation, or given by name to the route."""
     if frame.outer is None:
         return None
-    marks = [*([Term(parameter.default, frame.outer)] if parameter.default else []), *_metadata(resolver, parameter.annotation, frame.outer)]
+    marks = [
+        *([Term(parameter.default, frame.outer)] if parameter.default else []),
+        *_metadata(resolver, parameter.annotation, frame.outer),
+    ]
     for mark in marks:
         for call in _dependency_calls(resolver, mark):
-            named = parameter.annotation.key.items[0] if _is_annotated(parameter.annotation) else parameter.annotation  # type: ignore[union-attr]
+            named = (
+                parameter.annotation.key.items[0]
+                if _is_annotated(parameter.annotation)
+                else parameter.annotation
+            )  # type: ignore[union-attr]
             if isinstance(call.expr, ir.Call) and not call.expr.arguments and named:
                 return Term(ir.Call(call.expr.callee, [named], {}, call.expr.site), frame.outer)
             return call
     routed = route(resolver, frame.function) if frame.function.decorators else None
-    return _provided_by_name(resolver, parameter.name, routed[0]) if routed and routed[1].member.injects_by_name else None
+    return (
+        _provided_by_name(resolver, parameter.name, routed[0])
+        if routed and routed[1].member.injects_by_name
+        else None
+    )
 
 
 def _is_annotated(annotation: ir.Expr | None) -> bool:
-    return isinstance(annotation, ir.Item) and ir.last_name(annotation.base) == "Annotated" and isinstance(annotation.key, ir.Sequence)
+    return (
+        isinstance(annotation, ir.Item)
+        and ir.last_name(annotation.base) == "Annotated"
+        and isinstance(annotation.key, ir.Sequence)
+    )
 
 
 def _metadata(resolver: Resolver, annotation: ir.Expr | None, frame: Frame) -> Iterator[Term]:
@@ -123,7 +149,11 @@ def _dependency_calls(resolver: Resolver, mark: Value) -> Iterator[Term]:
     if isinstance(mark, Term) and isinstance(mark.expr, ir.Call | ir.Name | ir.Attribute):
         # Only a name needs following: resolving a call would read whatever makes a default.
         for value in (mark,) if isinstance(mark.expr, ir.Call) else resolver.force(mark):
-            if isinstance(value, Term) and isinstance(value.expr, ir.Call) and resolver.action(value.expr, value.frame) == "depends":
+            if (
+                isinstance(value, Term)
+                and isinstance(value.expr, ir.Call)
+                and resolver.action(value.expr, value.frame) == "depends"
+            ):
                 yield value
 
 
@@ -133,8 +163,13 @@ def _provided_by_name(resolver: Resolver, name: str, decorator: Term) -> Term | 
         if name in part.words:
             for function, links in linked_family(part.block):
                 frame = resolver.root(function)
-                places += [Term(call, frame) for call in links.calls if resolver.action(call, frame) != "route"]
-                places += [Term(ir.Call(function, [], {_DEPENDENCIES: d}, function.site), frame) for d in links.definitions.get(_DEPENDENCIES, ())]
+                places += [
+                    Term(call, frame) for call in links.calls if resolver.action(call, frame) != "route"
+                ]
+                places += [
+                    Term(ir.Call(function, [], {_DEPENDENCIES: d}, function.site), frame)
+                    for d in links.definitions.get(_DEPENDENCIES, ())
+                ]
     for place in places:
         for value in Options(resolver, place).values(f"{_DEPENDENCIES}.{name}") or ():
             for call in _dependency_calls(resolver, value):
@@ -166,14 +201,24 @@ def _mountings(resolver: Resolver, router: Known | None, depth: int) -> Iterator
     yield router.origin
     for verb in resolver.catalog.verbs_that("include"):
         for part in resolver.codebase.parts_mentioning(verb):
-            if any(_DEPENDENCIES in other.words for other in part.module.parts()):
+            if any(_DEPENDENCIES in other.words for other in part.module.parts):
                 yield from _mountings_in(resolver, part.block, verb, router, depth)
 
 
-def _mountings_in(resolver: Resolver, block: ir.Function, verb: str, router: Known, depth: int) -> Iterator[Term]:
+def _mountings_in(
+    resolver: Resolver, block: ir.Function, verb: str, router: Known, depth: int
+) -> Iterator[Term]:
     for call in callers.calls_within(resolver.root(block)):
-        if isinstance(call.expr, ir.Call) and call.expr.name == verb and (mounted := argument_at(call, "0|router")):
+        if (
+            isinstance(call.expr, ir.Call)
+            and call.expr.name == verb
+            and (mounted := argument_at(call, "0|router"))
+        ):
             known = known_of(resolver.force(mounted))
-            if known and known.identity == router.identity and (method := resolver.method(call.expr, call.frame)):
+            if (
+                known
+                and known.identity == router.identity
+                and (method := resolver.method(call.expr, call.frame))
+            ):
                 yield call
                 yield from _mountings(resolver, method.receiver, depth - 1)

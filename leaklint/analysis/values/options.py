@@ -65,7 +65,9 @@ class Options:
 
     def any_holds(self, conditions: Iterable[str]) -> bool:
         """Whether one of the conditions is surely true."""
-        return any(all(self._test(test) is True for test in parse_condition(condition)) for condition in conditions)
+        return any(
+            all(self._test(test) is True for test in parse_condition(condition)) for condition in conditions
+        )
 
     def all_hold(self, conditions: Iterable[str]) -> bool:
         """As `any_holds`, but a pattern must match every text that its option can be."""
@@ -85,7 +87,11 @@ class Options:
             return True
         if test.operator == "~":
             spellings = [spelling for value in values for spelling in self._spell(value)]
-            matches = [re.search(test.operand, spelling, re.IGNORECASE) for spelling in spellings if spelling != "None" or len(spellings) == 1]
+            matches = [
+                re.search(test.operand, spelling, re.IGNORECASE)
+                for spelling in spellings
+                if spelling != "None" or len(spellings) == 1
+            ]
             if all(matches) if self._every else any(matches):
                 return True
             return None if any(spelling.startswith(text.HOLE) for spelling in spellings) else False
@@ -95,7 +101,12 @@ class Options:
     def _compare_one(self, test: Test, value: Value) -> bool | None:
         constant = constant_of((value,))
         if constant is None:
-            is_unknown = isinstance(value, Term) and not isinstance(value.expr, ir.Mapping) or isinstance(value, Known) and value.type.role == "safe"
+            is_unknown = (
+                isinstance(value, Term)
+                and not isinstance(value.expr, ir.Mapping)
+                or isinstance(value, Known)
+                and value.type.role == "safe"
+            )
             return None if is_unknown or test.operator else True
         if test.operator == "==":
             return str(constant.value) == test.operand
@@ -121,18 +132,32 @@ class Options:
         first, *rest = path.split(".")
         if first == "pool" and rest and self.receiver:
             made = self.receiver.pool.origin
-            return Options(self.resolver, made).values(".".join(rest)) if made and isinstance(made.expr, ir.Call) else None
-        found = stores.by_key(self.resolver, first[1:]) if first.startswith("$") else self._key(self.subject, first, is_subject=True)
+            return (
+                Options(self.resolver, made).values(".".join(rest))
+                if made and isinstance(made.expr, ir.Call)
+                else None
+            )
+        found = (
+            stores.by_key(self.resolver, first[1:])
+            if first.startswith("$")
+            else self._key(self.subject, first, is_subject=True)
+        )
         for key in rest:
             found = found and _either(self._key(value, key) for value in found)
         return found
 
     def _key(self, holder: Value, key: str, is_subject: bool = False) -> Found:
         if isinstance(holder, Known):
-            return self._key(holder.origin, key, True) if holder.origin and isinstance(holder.origin.expr, ir.Call) else None
+            return (
+                self._key(holder.origin, key, True)
+                if holder.origin and isinstance(holder.origin.expr, ir.Call)
+                else None
+            )
         if not isinstance(holder, Term):
             return None
-        return self.resolver.remember(holder.frame, (holder.expr, key, is_subject), (), self._look, holder, key, is_subject)
+        return self.resolver.remember(
+            holder.frame, (holder.expr, key, is_subject), (), self._look, holder, key, is_subject
+        )
 
     def _look(self, holder: Term, key: str, is_subject: bool) -> Found:
         frame = holder.frame
@@ -140,14 +165,18 @@ class Options:
             case ir.Call() as call if is_subject or self.resolver.action(call, frame) == "mapping":
                 if direct := argument_at(holder, key):
                     return self.resolver.force(direct)
-                spreads = [a.value for a in call.positional if isinstance(a, ir.Spread) and a.named != key.isdigit()]
+                spreads = [
+                    a.value for a in call.positional if isinstance(a, ir.Spread) and a.named != key.isdigit()
+                ]
                 copied = [] if is_subject else [a for a in call.positional if not isinstance(a, ir.Spread)]
                 return None if key.isdigit() and spreads else self._among([*copied, *spreads], key, frame)
             case ir.Mapping(entries):
                 keys = [constant_of(self.resolver.resolve(k, frame)) if k else None for k, _ in entries]
                 if exact := [v for k, (_, v) in zip(keys, entries, strict=True) if k and k.value == key]:
                     return self.resolver.resolve(exact[-1], frame)
-                is_computed = any(k is None and spelled for k, (spelled, _) in zip(keys, entries, strict=True))
+                is_computed = any(
+                    k is None and spelled for k, (spelled, _) in zip(keys, entries, strict=True)
+                )
                 return None if is_computed else self._among([v for k, v in entries if k is None], key, frame)
             case ir.Operation("|", operands):
                 return self._among(operands, key, frame)
@@ -159,7 +188,9 @@ class Options:
                 return None
 
     def _among(self, mappings: list[ir.Expr], key: str, frame: Frame) -> Found:
-        return _either(self._key(value, key) for mapping in mappings for value in self.resolver.resolve(mapping, frame))
+        return _either(
+            self._key(value, key) for mapping in mappings for value in self.resolver.resolve(mapping, frame)
+        )
 
     def _after_change(self, changed: ir.Changed, key: str, frame: Frame) -> Found:
         earlier = self._among([changed.base], key, frame)
@@ -173,7 +204,9 @@ class Options:
             return (Term(ir.Changed(inner, changed.path[1:], changed.value, changed.call), frame),)
         call = changed.call
         if call and call.name == "setdefault" and len(call.positional) == 2:
-            return earlier or self._key(Term(ir.Mapping([(call.positional[0], call.positional[1])], call.site), frame), key)
+            return earlier or self._key(
+                Term(ir.Mapping([(call.positional[0], call.positional[1])], call.site), frame), key
+            )
         assert call
         added = _either((self._key(Term(call, frame), key, True), self._among(call.positional, key, frame)))
         return added or (earlier if added is not None else earlier or None)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from leaklint.analysis.values import callers, calls, frameworks
-from leaklint.analysis.values.annotations import instance_of
+from leaklint.analysis.values.annotations import instance_of, says_plain
 from leaklint.analysis.values.domain import (
     ClassValue,
     Frame,
@@ -32,8 +32,15 @@ def argument(resolver: Resolver, parameter: ir.Parameter, frame: Frame) -> Value
         frame.inspected[parameter.name, resolver.searching] = fingerprint(values)
         return resolver.prefer_declared(values, parameter.annotation, frame.outer)
     frame.inspected[parameter.name, resolver.searching] = frame.is_open
-    if not frame.is_open and parameter.default and frame.outer and not frameworks.dependency(resolver, parameter, frame):
-        return resolver.prefer_declared(resolver.resolve(parameter.default, frame.outer), parameter.annotation, frame.outer)
+    if (
+        not frame.is_open
+        and parameter.default
+        and frame.outer
+        and not frameworks.dependency(resolver, parameter, frame)
+    ):
+        return resolver.prefer_declared(
+            resolver.resolve(parameter.default, frame.outer), parameter.annotation, frame.outer
+        )
     root = resolver.root(frame.function)
     return _unbound(resolver, parameter, frame) if frame is root else resolver.resolve(parameter, root)
 
@@ -56,12 +63,18 @@ def _unbound(resolver: Resolver, parameter: ir.Parameter, frame: Frame) -> Value
         default = resolver.resolve(parameter.default, frame.outer)
         if is_informative(default):
             return (*default, *unknown)
-    return _passed(resolver, parameter, frame.function) or unknown if resolver.searching else unknown
+    is_open = resolver.searching and not (parameter.annotation and says_plain(parameter.annotation))
+    return (_passed(resolver, parameter, frame.function) if is_open else ()) or unknown
 
 
 def _receiver(resolver: Resolver, parameter: ir.Parameter, frame: Frame) -> Values:
     function, owner = frame.function, frame.function.method_of
-    if owner is None or frame.outer is None or parameter is not function.parameters[0] or parameter.kind != "plain":
+    if (
+        owner is None
+        or frame.outer is None
+        or parameter is not function.parameters[0]
+        or parameter.kind != "plain"
+    ):
         return ()
     (method,) = resolver.resolve(function, frame.outer) or (None,)
     traits = method.traits if isinstance(method, Func) else frozenset()
@@ -78,12 +91,18 @@ def _injected(resolver: Resolver, parameter: ir.Parameter, frame: Frame) -> Valu
     if not isinstance(provider, Func):
         return ()
     values = calls.returned(resolver, provider, None)
-    return union(calls.yielded(resolver, value) if isinstance(value, Generator) else (value,) for value in values)
+    return union(
+        calls.yielded(resolver, value) if isinstance(value, Generator) else (value,) for value in values
+    )
 
 
 def _passed(resolver: Resolver, parameter: ir.Parameter, function: ir.Function) -> Values:
     """What the first caller that says anything passes."""
     for frame in callers.invocations(resolver, function):
-        if parameter.name in frame.bindings and is_informative(values := resolver.force(frame.bindings[parameter.name])):
+        with resolver.search(resolver.searching - 1):
+            values = (
+                resolver.force(frame.bindings[parameter.name]) if parameter.name in frame.bindings else ()
+            )
+        if is_informative(values):
             return values
     return ()

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Hashable
 from typing import Any, TypeVar
 
 from leaklint.analysis.recursion import Recursion
@@ -29,6 +28,21 @@ from leaklint.knowledge.catalog import Catalog
 from leaklint.knowledge.schema import Action
 
 T = TypeVar("T")
+SEARCH_STEPS = 5
+
+
+class _Search:
+    __slots__ = ("resolver", "steps")
+
+    def __init__(self, resolver: Resolver, steps: int) -> None:
+        self.resolver = resolver
+        self.steps = steps
+
+    def __enter__(self) -> None:
+        self.resolver.searching, self.steps = self.steps, self.resolver.searching
+
+    def __exit__(self, *_: object) -> None:
+        self.resolver.searching = self.steps
 
 
 class Resolver:
@@ -37,8 +51,8 @@ class Resolver:
         self.catalog = catalog
         self.recursion = Recursion()
         self.hierarchy = Hierarchy(self)
-        self.searching = False
-        """Whether questions may look up and across: at callers, and at assignments anywhere in the project."""
+        self.searching = 0
+        """How many steps a question may take up and across: to callers, and to assignments anywhere in the project."""
         self._roots: dict[ir.Function, Frame] = {}
 
     def root(self, function: ir.Function) -> Frame:
@@ -57,21 +71,24 @@ class Resolver:
     def force(self, value: Value) -> Values:
         return self.resolve(value.expr, value.frame) if type(value) is Term else (value,)
 
-    def remember(self, frame: Frame, key: Hashable, assumed: T, compute: Callable[..., T], *arguments: Any) -> T:
+    def remember(
+        self, frame: Frame, key: Hashable, assumed: T, compute: Callable[..., T], *arguments: Any
+    ) -> T:
         return self.recursion.answer(frame.memos[self.searching], key, assumed, compute, *arguments)
 
-    @contextmanager
-    def search(self, searching: bool = True) -> Iterator[None]:
-        before, self.searching = self.searching, searching
-        try:
-            yield
-        finally:
-            self.searching = before
+    def search(self, steps: int = SEARCH_STEPS) -> _Search:
+        return _Search(self, steps)
 
     def callee(self, call: ir.Call, frame: Frame) -> Value | None:
         """What a call runs. A database verb on an unknown receiver is worth a search."""
+        if containers.is_plain_method(call):
+            return None
         target = calls.best_callable(self, self.resolve(call.callee, frame))
-        if target is None and call.name in self.catalog.telling_verbs and isinstance(call.callee, ir.Attribute):
+        if (
+            target is None
+            and call.name in self.catalog.telling_verbs
+            and isinstance(call.callee, ir.Attribute)
+        ):
             with self.search():
                 target = calls.best_callable(self, self.resolve(call.callee, frame))
         return target
@@ -84,7 +101,9 @@ class Resolver:
     def action(self, expr: ir.Expr, frame: Frame) -> Action | None:
         """What a decorator or context manager does, whether or not it is called first."""
         named = expr.callee if isinstance(expr, ir.Call) else expr
-        return next((value.member.does for value in self.resolve(named, frame) if isinstance(value, Method)), None)
+        return next(
+            (value.member.does for value in self.resolve(named, frame) if isinstance(value, Method)), None
+        )
 
     def known(self, name: str, origin: Term | None = None, source: Known | None = None) -> Known:
         return Known(self.catalog.types[name], origin, source)
@@ -100,21 +119,29 @@ class Resolver:
 
     def follow_Import(self, node: ir.Import, frame: Frame) -> Values:
         module = names.imported(self, node.module, frame)
-        return attributes.attribute(self, module, node.member, Term(node, frame)) if node.member else (module,)
+        return (
+            attributes.attribute(self, module, node.member, Term(node, frame)) if node.member else (module,)
+        )
 
     def follow_Attribute(self, node: ir.Attribute, frame: Frame) -> Values:
         here = Term(node, frame)
-        return union(attributes.attribute(self, base, node.name, here) for base in self.resolve(node.base, frame))
+        return union(
+            attributes.attribute(self, base, node.name, here) for base in self.resolve(node.base, frame)
+        )
 
     def follow_Item(self, node: ir.Item, frame: Frame) -> Values:
         here = Term(node, frame)
-        return union(containers.item(self, base, node.base, node.key, here) for base in self.resolve(node.base, frame))
+        return union(
+            containers.item(self, base, node.base, node.key, here) for base in self.resolve(node.base, frame)
+        )
 
     def follow_Element(self, node: ir.Element, frame: Frame) -> Values:
         return containers.elements(self, self.resolve(node.iterable, frame), Term(node, frame))
 
     def follow_Entered(self, node: ir.Entered, frame: Frame) -> Values:
-        return union(calls.entered(self, manager, Term(node, frame)) for manager in self.resolve(node.manager, frame))
+        return union(
+            calls.entered(self, manager, Term(node, frame)) for manager in self.resolve(node.manager, frame)
+        )
 
     def follow_Call(self, node: ir.Call, frame: Frame) -> Values:
         return calls.result(self, node, frame)
@@ -147,15 +174,21 @@ class Resolver:
 
     def follow_Declared(self, node: ir.Declared, frame: Frame) -> Values:
         values = self.resolve(node.value, frame) if node.value else (Term(node, frame),)
-        is_literal = all(isinstance(value, Term) and containers.is_spelled_out(value.expr) for value in values)
+        is_literal = all(
+            isinstance(value, Term) and containers.is_spelled_out(value.expr) for value in values
+        )
         return values if is_literal else self.prefer_declared(values, node.annotation, frame)
 
     def follow_Changed(self, node: ir.Changed, frame: Frame) -> Values:
         values = self.resolve(node.base, frame)
-        return (*(value for value in values if type(value) in (Known, Instance, ClassValue, Func)), Term(node, frame))
+        return (
+            *(value for value in values if type(value) in (Known, Instance, ClassValue, Func)),
+            Term(node, frame),
+        )
 
     def follow_Checked(self, node: ir.Checked, frame: Frame) -> Values:
-        return containers.narrowed(self, node, frame) or self.resolve(node.value, frame)
+        values = self.resolve(node.value, frame)
+        return values if is_informative(values) else containers.narrowed(self, node, frame) or values
 
 
 _FOLLOWERS: dict[type, Callable[[Resolver, Any, Frame], Values]] = ir.methods_by_node(Resolver, "follow_")

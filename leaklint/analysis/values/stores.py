@@ -19,16 +19,20 @@ _ASSIGNED = re.compile(r'(?:"?\]|(?:, *[\w.]+)*\)?) *(?::[^=\n]*)?(?:[+|]|\?\?|\
 
 def in_class(resolver: Resolver, cls: ir.Class, name: str) -> Iterator[Term]:
     """What the methods of a class assign to an attribute of their object, or of the class."""
-    for store, frame in _stores(resolver, (part for part in cls.body.parts if f".{name}" in part.words), name):
+    for store, frame in _stores(
+        resolver, (part for part in cls.body.parts if f".{name}" in part.words), name
+    ):
         base = store.target.base
-        if isinstance(base, ir.Name) and any(_is_same(resolver, v, Instance(cls)) for v in resolver.resolve(base, frame)):
+        if isinstance(base, ir.Name) and any(
+            _is_same(resolver, v, Instance(cls)) for v in resolver.resolve(base, frame)
+        ):
             yield Term(store.value, frame)
 
 
 def anywhere(resolver: Resolver, owner: Value, name: str) -> Values:
     """What any module assigns to an attribute or key of this object."""
     found = _stores(resolver, resolver.codebase.parts_mentioning(name), name)
-    with resolver.search(False):
+    with resolver.search(0):
         ours = [
             Term(store.value, frame)
             for store, frame in found
@@ -40,7 +44,7 @@ def anywhere(resolver: Resolver, owner: Value, name: str) -> Values:
 def in_container(resolver: Resolver, container: ir.Expr, frame: Frame) -> Values:
     """What the module's functions put into a global or an attribute that it keeps as a cache."""
     name = ir.last_name(container)
-    parts = (part for part in frame.function.site.part.module.parts() if name and f"{name}[" in part.code)
+    parts = frame.function.site.part.module.mentioning(name) if name else ()
     return union(
         resolver.resolve(store.value, resolver.root(function))
         for part in parts
@@ -94,5 +98,7 @@ def by_key(resolver: Resolver, name: str) -> Values:
         for function, links in linked_family(part.block):
             values = [store.value for store in links.stores if _key(store.target) == name]
             values += [call.named[name] for call in links.calls if name in call.named]
-            terms += [Term(value, resolver.root(function)) for value in (*values, *links.definitions.get(name, ()))]
+            terms += [
+                Term(value, resolver.root(function)) for value in (*values, *links.definitions.get(name, ()))
+            ]
     return union(map(resolver.force, terms))

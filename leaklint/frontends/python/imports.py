@@ -9,12 +9,16 @@ from functools import cache
 
 
 class ImportFinder:
-    def __init__(self, root: str, extra_roots: Sequence[str], files: Collection[str], libraries: Collection[str]) -> None:
+    def __init__(
+        self, root: str, extra_roots: Sequence[str], files: Collection[str], libraries: Collection[str]
+    ) -> None:
         self._root = root
         self._extra_roots = extra_roots
         self._files = files
         self._libraries = libraries
-        self._folders = {folder for file in {os.path.dirname(file) for file in files} for folder in _upward(file, "")}
+        self._folders = {
+            folder for file in {os.path.dirname(file) for file in files} for folder in _upward(file, "")
+        }
         self._roots = cache(self._roots_of)
 
     def find(self, importer: str, module: str) -> str | None:
@@ -31,7 +35,11 @@ class ImportFinder:
         # A folder or script that merely shares a library's name does not hide the library.
         is_library = top in self._libraries
         roots = [self._root, os.path.join(self._root, "src")] if is_library else self._roots(folder)
-        found = [path for root in roots if (path := self._at(os.path.join(root, *names.split(".")))) and path != importer]
+        found = [
+            path
+            for root in roots
+            if (path := self._at(os.path.join(root, *names.split(".")))) and path != importer
+        ]
         files = [path for path in found if path in self._files]
         return next(iter(files or ([] if is_library else found)), None)
 
@@ -46,8 +54,17 @@ class ImportFinder:
         return base if base in self._folders else None
 
     def _roots_of(self, folder: str) -> list[str]:
-        around = [above for above in _upward(folder, self._root) if os.path.join(above, "__init__.py") not in self._files]
-        declared = [self._root, os.path.join(self._root, "src"), *self._extra_roots, os.path.dirname(self._root)]
+        around = [
+            above
+            for above in _upward(folder, self._root)
+            if os.path.join(above, "__init__.py") not in self._files
+        ]
+        declared = [
+            self._root,
+            os.path.join(self._root, "src"),
+            *self._extra_roots,
+            os.path.dirname(self._root),
+        ]
         return list(dict.fromkeys([*around[:1], *declared, *around]))
 
 

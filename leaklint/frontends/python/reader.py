@@ -5,9 +5,11 @@ from __future__ import annotations
 import re
 import symtable
 import warnings
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from importlib.util import decode_source
 
+from leaklint.frontends.python import skimming
 from leaklint.frontends.python.outline import Extent, blank, outline
 from leaklint.ir import nodes as ir
 from leaklint.ir.source import Body, Module, Part, Span, Unreadable
@@ -91,6 +93,19 @@ class _PythonPart(Part):
         return words_of(targets[1] if targets else "")
 
     @property
+    def is_import(self) -> bool:
+        return self.code.startswith(("import ", "from ")) and ";" not in self.code
+
+    def imported_names(self) -> Iterable[tuple[str, str]]:
+        return skimming.imported_names(self.code) if "import" in self.words else ()
+
+    def may_export(self, words: Sequence[str]) -> bool:
+        return skimming.may_export(self.code, words)
+
+    def may_forward(self, callees: Sequence[str]) -> bool:
+        return skimming.may_forward(self.code, callees)
+
+    @property
     def shares(self) -> frozenset[str]:
         return words_of(" ".join(_GLOBALS.findall(self.code))) if "global" in self.code else frozenset()
 
@@ -113,7 +128,11 @@ class _PythonPart(Part):
         """Text that parses alone, the number of lines before it, and the class it belongs to."""
         text = "\n".join(self.module.lines[self._start : self._end]) + "\n"
         if self.enclosing:
-            return "class _:\n" + text, self._start - 1, self.enclosing.defined_class or _stand_in(self.enclosing)
+            return (
+                "class _:\n" + text,
+                self._start - 1,
+                self.enclosing.defined_class or _stand_in(self.enclosing),
+            )
         return text + " pass\n" if self.members else text, self._start, None
 
 

@@ -2,21 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-
+from leaklint.frontends.codebase import Codebase
 from leaklint.knowledge.catalog import Catalog
 from leaklint.knowledge.schema import Action, Member, Type
 
 _OPENS: tuple[Action, ...] = ("acquire", "hold", "begin")
 _SHAPES_FLOW: tuple[Action, ...] = ("stack", "suppress", "exit", "stream", "thread", "process", "fork")
-_PASSES_THROUGH: tuple[Action, ...] = ("await", "closing", "lend", "manager", "next", "argument", "partial", "depends", "enter", "cache")
 
 Word = tuple[str, str]
 """A word, and another that a file must mention for the first to count there. That is empty for `.attributes`."""
 
 
 class Vocabulary:
-    def __init__(self, catalog: Catalog, stems: Iterable[str]) -> None:
+    def __init__(self, catalog: Catalog, codebase: Codebase) -> None:
         self.catalog = catalog
         self.holders: set[Word] = set()
         """What may give a connection, a session, or a maker of either."""
@@ -30,49 +28,76 @@ class Vocabulary:
         self.sinks: set[str] = set()
         self.modules: set[str] = set()
         """The top-level modules of database libraries."""
-        self.flow_words = {verb for action in _SHAPES_FLOW for verb in catalog.verbs_that(action)} | catalog.telling_verbs
-        self.wrappers = {verb for action in _PASSES_THROUGH for verb in catalog.verbs_that(action)}
+        self.flow_words = {
+            verb for action in _SHAPES_FLOW for verb in catalog.verbs_that(action)
+        } | catalog.telling_verbs
         self.text_words = {prefix + verb for verb in catalog.verbs_that("sql") for prefix in ("", ".")}
         self.closes_threads = False
         """Whether a thread can get a connection of its own that nothing closes."""
-        for stem in stems:
-            self._add_library(stem)
+        for stem, modules in catalog.modules_of.items():
+            if any(map(codebase.files_importing, sorted(modules))):
+                self._add_library(stem)
+        self.topics |= {
+            (setting.variable, "") for library in catalog.libraries.values() for setting in library.settings
+        }
+        self.importers = {path for module in self.modules for path in codebase.files_importing(module)}
         if self.modules:
-            self.topics |= {(f".{verb}", "") for verb in catalog.libraries["pep249"].telling_verbs} if "pep249" in catalog.libraries else set()
+            self.topics |= {
+                (f".{verb}", "")
+                for library in catalog.libraries.values()
+                if not library.names and not any(kind.names for kind in library.types.values())
+                for verb in library.telling_verbs
+            }
             self._add_spawns(("process", "fork", "thread") if self.closes_threads else ("process", "fork"))
 
     def _add_library(self, stem: str) -> None:
         library = self.catalog.libraries[stem]
-        types = [kind for kind in library.types.values() if kind.role in ("pool", "connection", "session", "factory", "view")]
+        types = [
+            kind
+            for kind in library.types.values()
+            if kind.role in ("pool", "connection", "session", "factory", "view")
+        ]
         for name, member in self.catalog.names_of[stem].items():
             module, word = name.partition(".")[0], name.rpartition(".")[2]
-            if "route" in (member.does, *(inner.does for inner in self._type(member.returns).members.values())):
+            if "route" in (
+                member.does,
+                *(inner.does for inner in self._type(member.returns).members.values()),
+            ):
                 self.routes.add((word, module))
             if self._add_member((word, module), member) and member.does != "migrate":
                 self.modules.add(module)
         for kind in types:
             self.closes_threads |= kind.scope == "project" and bool(kind.cleanup_repair)
             for word, member in kind.members.items():
-                is_query_of_connection = member.does == "query" and kind.role != "pool"
-                if word.isidentifier() and (kind.role == "pool" or member.does in _OPENS) and not is_query_of_connection:
-                    self._add_member((f".{word}", ""), member) if kind.role != "view" else None
+                if (
+                    word.isidentifier()
+                    and word != "with"
+                    and (kind.role == "pool" or (member.does in _OPENS and kind.role != "view"))
+                ):
+                    self._add_member((f".{word}", ""), member)
                 self.sinks |= {word} if member.sql else set()
         for kind in library.types.values():  # Models, whose attributes start queries.
             for word, member in kind.members.items():
                 owner = self._type(self._type(member.value).belongs_to)
                 self.shared |= {(f".{word}", "")} if owner.role == "session" else set()
         self.topics |= {(f".{verb}", "") for verb in library.telling_verbs}
-        self.topics |= {(setting.variable, stem) for setting in library.settings}
 
     def _type(self, name: str) -> Type:
         return self.catalog.types.get(name) or Type()
 
     def _add_member(self, word: Word, member: Member) -> bool:
         kind = self._type(member.returns or member.value)
+        if member.value and kind.role == "pool" and word[0][0] == ".":
+            return False
         self.sinks |= {word[0].lstrip(".")} if member.sql else set()
         if kind.role == "session" and kind.scope != "value":
             self.shared.add(word)
-        elif member.does in _OPENS or kind.holds_connection or kind.role in ("factory", "view"):
+        elif (
+            member.does in _OPENS
+            or kind.holds_connection
+            or kind.role == "factory"
+            or (kind.role == "view" and not kind.belongs_to)
+        ):
             self.holders.add(word)
         elif member.does in ("build", "migrate") or member.sql or kind.role == "pool":
             self.topics.add(word)

@@ -1,0 +1,63 @@
+"""Guesses about code that has not been parsed. Each errs towards having it parsed."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+
+from leaklint.ir.words import words_of
+
+_FROM_IMPORT = re.compile(
+    rb"from[ \t]+([\w.]+)[ \t\\\r\n]+import\b[ \t]*(\((?:[^)#]|#[^\n]*)*\)|(?:\\\r?\n|[^\r\n;])*)"
+)
+_PLAIN_IMPORT = re.compile(rb"import[ \t]+([\w.]+(?: as \w+)?(?:[ \t]*,[ \t]*[\w.]+(?: as \w+)?)*)")
+_IMPORTED = re.compile(r"\bimport\b\s*(\([^)]*\)|(?:\\\n|[^\n;])*)")
+_NAME_AS = re.compile(r"(\w+)(?:\s+as\s+(\w+))?")
+_SIGNATURE = re.compile(
+    r"\bdef\s+\w+[^(]*\((?P<parameters>.*?)\)\s*(?P<returns>->[^:]*)?:[ \t]*(?:\n|(?=\S))", re.DOTALL
+)
+_PARAMETER = re.compile(r"(?:^|,)\s*\**(\w+)\s*(?=[:=,]|$)")
+_WITH_HEADER = re.compile(r"\bwith\b.*?:[ \t]*\n", re.DOTALL)
+_KEEPS = re.compile(r"\b(?:yield|def|global)\b|\.\w+ *(?::[^=\n]*)?= *\w+ *(?:\n| or )")
+
+
+def imported_modules(source: bytes) -> Iterator[tuple[str, str]]:
+    for module, names in _FROM_IMPORT.findall(source):
+        yield module.decode(), names.decode(errors="replace")
+    for match in _PLAIN_IMPORT.finditer(source):
+        before = source[max(0, match.start() - 200) : match.start()].rpartition(b"\n")[2].strip()
+        if before in (b"", b"lazy", b"\xef\xbb\xbf") or before.endswith((b":", b";")) or b"\r" in before:
+            yield from ((name.split()[0].decode(), "") for name in match[1].split(b","))
+
+
+def imported_names(code: str) -> Iterator[tuple[str, str]]:
+    for names in _IMPORTED.findall(code):
+        yield from ((name, alias or name) for name, alias in _NAME_AS.findall(names))
+
+
+def may_export(code: str, words: Sequence[str]) -> bool:
+    """What a function only opens in `with` blocks, or is only handed, goes no further."""
+    signature = _SIGNATURE.search(code)
+    if signature is None or not code.lstrip().startswith(("@", "def ", "async ")):
+        return True
+    body = code[signature.end() :]
+    if _KEEPS.search(body) or any(f"{name}(" in body for name in _parameters(signature)):
+        return True
+    return not words_of(_WITH_HEADER.sub("", body) + " " + (signature["returns"] or "")).isdisjoint(words)
+
+
+def may_forward(code: str, callees: Sequence[str]) -> bool:
+    signature = _SIGNATURE.search(code)
+    if signature is None:
+        return True
+    start = r"""\s*(?:\w+=)?(?:[\w.]+\(\s*)?(?:f"\W*)?(\w+)\b(?!\()"""
+    callee = rf"\b(?:{'|'.join(callees)})\("
+    given = {
+        name for skipped in ("", r"\s*[\w.]+\s*,") for name in re.findall(callee + skipped + start, code)
+    } - {"self"}
+    given |= {source for name in given for source in re.findall(rf"\b{name} ={start}", code)}
+    return not given.isdisjoint(_parameters(signature))
+
+
+def _parameters(signature: re.Match[str]) -> list[str]:
+    return [name for name in _PARAMETER.findall(signature["parameters"]) if name not in ("self", "cls")]
