@@ -39,14 +39,7 @@ def _parser() -> _Parser:
         metavar="CODES",
         help="run only these rules: codes, prefixes or names",
     )
-    add(
-        "--extend-select",
-        type=_listed,
-        action="extend",
-        default=[],
-        metavar="CODES",
-        help="run these rules as well",
-    )
+    add("--extend-select", type=_listed, action="extend", default=[], metavar="CODES", help="run these rules as well")
     add("--ignore", type=_listed, action="extend", default=[], metavar="CODES", help="do not run these rules")
     add(
         "--exclude",
@@ -69,9 +62,7 @@ def _parse(arguments: Sequence[str]) -> argparse.Namespace:
     options, unknown = parser.parse_known_intermixed_args(arguments)
     if unknown:
         flag = unknown[0].partition("=")[0]
-        raise UsageError(
-            f"unknown option {flag!r}{did_you_mean(flag, re.findall(r'--[a-z-]+', parser.format_help()))}"
-        )
+        raise UsageError(f"unknown option {flag!r}{did_you_mean(flag, re.findall(r'--[a-z-]+', parser.format_help()))}")
     if options.paths and (word := options.paths[0]) in RESERVED_WORDS:
         raise UsageError(f"{word!r} is kept for a command; to lint a folder of that name, write ./{word}")
     if options.jobs is not None and options.jobs < 1:

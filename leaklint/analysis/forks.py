@@ -30,12 +30,10 @@ def inherited_pools(subject: Subject) -> Iterator[tuple[Site, Known]]:
         if not here or not _forks(subject, method):
             continue
         if method.member.does == "fork":
-            in_child = {
-                event: None
-                for event in observation.events(Pause)
-                if _is_in_child(subject, event.chain[0], site)
+            in_child: Trace = {
+                event: None for event in observation.events(Pause) if _is_in_child(subject, event.chain[0], site)
             }
-            takes = drawn_on(dict(in_child))[0]
+            takes = drawn_on(in_child)[0]
         else:
             takes = tuple(
                 pool
@@ -62,8 +60,7 @@ def _forks(subject: Subject, method: Method) -> bool:
     if method.member.does == "fork" or (method.receiver and method.receiver.type.forks):
         return True
     chosen = [
-        Options(subject.resolver, call).spellings("0|method")
-        for call in _calls_anywhere(subject, "start-method")
+        Options(subject.resolver, call).spellings("0|method") for call in _calls_anywhere(subject, "start-method")
     ]
     return ["fork"] in chosen or (not chosen and subject.environment.forks_by_default)
 
@@ -89,8 +86,7 @@ def _is_in_child(subject: Subject, site: Site, fork: Site) -> bool:
     for call in subject.frame.links.calls:
         if call.site is site:
             return any(
-                isinstance(node, ir.Guard) and _means_child(node.test, node.truth, fork)
-                for node in ir.enclosing(call)
+                isinstance(node, ir.Guard) and _means_child(node.test, node.truth, fork) for node in ir.enclosing(call)
             )
     return False
 

@@ -72,11 +72,7 @@ def _starves(resolver: Resolver, held: Ref, pause: Pause) -> bool:
 
 
 def _is_blamed(
-    resolver: Resolver,
-    observe: Callable[[ir.Function], Observation],
-    site: Site,
-    caller: ir.Function,
-    kind: PauseKind,
+    resolver: Resolver, observe: Callable[[ir.Function], Observation], site: Site, caller: ir.Function, kind: PauseKind
 ) -> bool:
     for function, links in linked_family(site.part.block):
         if function is not caller and any(call.site is site for call in links.calls):

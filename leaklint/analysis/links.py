@@ -66,17 +66,11 @@ class _Linker:
         self.block(self.function.body)
         links = self.links
         links.final = self.env
-        own = (
-            links.definitions.keys() - self.function.shared_names
-            if self.function.kind == "function"
-            else set()
-        )
+        own = links.definitions.keys() - self.function.shared_names if self.function.kind == "function" else set()
         for read in self.inner_reads:
             read.captures = links.definitions[read.id] if read.id in own else None
         links.outer_reads = [
-            read
-            for read in (*self.reads, *self.inner_reads)
-            if read.definition is None and read.id not in own
+            read for read in (*self.reads, *self.inner_reads) if read.definition is None and read.id not in own
         ]
         links.outer_names = {read.id for read in links.outer_reads}
         return links
@@ -297,9 +291,7 @@ class _Linker:
 
     def read_Yield(self, node: ir.Yield) -> None:
         self.read(node.value)
-        self.links.yields.append(
-            ir.Element(node.value.value) if isinstance(node.value, ir.Spread) else node.value
-        )
+        self.links.yields.append(ir.Element(node.value.value) if isinstance(node.value, ir.Spread) else node.value)
 
     def read_Bind(self, node: ir.Bind) -> None:
         self.read(node.value)

@@ -29,9 +29,7 @@ class Recursion:
         self._leans_on = sys.maxsize
         self._unsettled: list[tuple[dict[Any, Any], Hashable]] = []
 
-    def answer(
-        self, memo: dict[Any, Any], key: Hashable, assumed: T, compute: Callable[..., T], *arguments: Any
-    ) -> T:
+    def answer(self, memo: dict[Any, Any], key: Hashable, assumed: T, compute: Callable[..., T], *arguments: Any) -> T:
         known = memo.get(key, memo)
         if known is not memo:
             return self.recall(known)  # type: ignore[no-any-return]

@@ -45,9 +45,7 @@ class Analysis:
 
     def subjects(self, path: str) -> list[Subject]:
         """The functions and top-level statements of a file that may hold a finding."""
-        return [
-            Subject(self, function) for part in self.relevance.picks(path) for function in part.block.family()
-        ]
+        return [Subject(self, function) for part in self.relevance.picks(path) for function in part.block.family()]
 
 
 class Subject:
@@ -84,11 +82,7 @@ class Subject:
         )
 
     def holds(self, kind: PauseKind) -> Iterator[holding.Hold]:
-        return (
-            holding.holds(self.resolver, self.analysis.observe, self.function, kind)
-            if self.flow.trace
-            else iter(())
-        )
+        return holding.holds(self.resolver, self.analysis.observe, self.function, kind) if self.flow.trace else iter(())
 
     def calls_that(self, *actions: Action) -> Iterator[tuple[ir.Call, Method]]:
         """This function's own calls to library functions that do one of these things."""

@@ -48,9 +48,7 @@ class Codebase:
         """Empty if the file cannot be read."""
         if path not in self._sources:
             try:
-                self._sources[path] = self._read(path).replace(
-                    b"\0", b""
-                )  # UTF-16 is refused, but not unseen.
+                self._sources[path] = self._read(path).replace(b"\0", b"")  # UTF-16 is refused, but not unseen.
             except OSError:
                 self._sources[path] = b""
         return self._sources[path]
@@ -102,9 +100,7 @@ class Codebase:
         importers: dict[str, list[str]] = {}
         for path in self.files:
             if b"port *" in self.source(path):
-                for name in (
-                    module for module, names in self._imported_modules(path) if names.startswith("*")
-                ):
+                for name in (module for module, names in self._imported_modules(path) if names.startswith("*")):
                     importers.setdefault(re.split(r"[./]", name)[-1], []).append(path)
         return importers
 

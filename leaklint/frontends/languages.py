@@ -32,9 +32,5 @@ def frontend_for(language: str) -> Frontend:
     from leaklint.frontends.python import imports, outline, reader, skimming
 
     return Frontend(
-        reader.read_module,
-        reader.check_syntax,
-        outline.comments,
-        skimming.imported_modules,
-        imports.ImportFinder,
+        reader.read_module, reader.check_syntax, outline.comments, skimming.imported_modules, imports.ImportFinder
     )

@@ -30,8 +30,7 @@ def read_pooler(source: bytes) -> Pooler:
         # PgBouncer has no continuation lines, so indentation means nothing.
         parser.read_file(line.strip() for line in source.decode("utf-8-sig", "replace").splitlines())
         sections = {
-            name.lower(): {key: value or "" for key, value in parser[name].items()}
-            for name in parser.sections()
+            name.lower(): {key: value or "" for key, value in parser[name].items()} for name in parser.sections()
         }
         settings = sections["pgbouncer"]
         mode = settings.get("pool_mode", "session")

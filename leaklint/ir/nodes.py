@@ -370,9 +370,7 @@ def tested_name(test: Expr) -> Name | None:
 
 def methods_by_node(visitor: type, prefix: str) -> dict[type, Any]:
     """A dispatch table from a visitor's methods, each named `prefix` and then a node class."""
-    named = {
-        name.removeprefix(prefix): method for name, method in vars(visitor).items() if name.startswith(prefix)
-    }
+    named = {name.removeprefix(prefix): method for name, method in vars(visitor).items() if name.startswith(prefix)}
     return {globals()[name]: method for name, method in named.items() if name[0].isupper()}
 
 

@@ -28,9 +28,7 @@ class Catalog:
         for stem, library in libraries.items():
             self._index(stem, library)
         self.modules = frozenset(module for modules in self.modules_of.values() for module in modules)
-        self.telling_verbs = frozenset(
-            verb for library in libraries.values() for verb in library.telling_verbs
-        )
+        self.telling_verbs = frozenset(verb for library in libraries.values() for verb in library.telling_verbs)
 
     def _index(self, stem: str, library: Library) -> None:
         names = {name: member for key, member in library.names.items() for name in key.split()}
@@ -41,9 +39,7 @@ class Catalog:
             names = dict.fromkeys(kind.names, constructor) | names
         self.names |= names
         self.names_of[stem] = names
-        self.any_object |= {
-            name: member for key, member in library.any_object.items() for name in key.split()
-        }
+        self.any_object |= {name: member for key, member in library.any_object.items() for name in key.split()}
         self.modules_of[stem] = {name.partition(".")[0] for name in names}
 
     def member(self, kind: Type, name: str) -> Member | None:

@@ -7,9 +7,7 @@ from functools import cache
 
 from msgspec import Struct
 
-_TEST = re.compile(
-    r"(?P<negated>not )?(?P<option>\S+)(?: (?P<operator>==|>|~) (?P<operand>.+)| (?P<given>given))?"
-)
+_TEST = re.compile(r"(?P<negated>not )?(?P<option>\S+)(?: (?P<operator>==|>|~) (?P<operand>.+)| (?P<given>given))?")
 
 
 class Test(Struct, frozen=True):
@@ -30,10 +28,7 @@ def parse_condition(condition: str) -> tuple[Test, ...]:
         if not match:
             raise ValueError(f"cannot read the condition {clause!r}")
         test = Test(
-            match["option"],
-            match["operator"] or match["given"] or "",
-            match["operand"] or "",
-            bool(match["negated"]),
+            match["option"], match["operator"] or match["given"] or "", match["operand"] or "", bool(match["negated"])
         )
         if test.operator == ">":
             float(test.operand)

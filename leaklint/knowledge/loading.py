@@ -13,9 +13,7 @@ import tomli
 from leaklint.knowledge.conditions import parse_condition
 from leaklint.knowledge.schema import Library, Member, Type
 
-_TYPE_KEYS = frozenset(
-    {"returns", "value", "on", "extends", "belongs-to", "request", "passes", "type", "base"}
-)
+_TYPE_KEYS = frozenset({"returns", "value", "on", "extends", "belongs-to", "request", "passes", "type", "base"})
 _CONDITION_KEYS = frozenset({"when", "unless", "unlimited", "unpooled", "embedded"})
 _NOT_INHERITED = frozenset({"names"})
 Raw = dict[str, Any]

@@ -109,9 +109,7 @@ class Type(Table):
     names: list[str] = []
     """The dotted names of the class, for annotations, constructors and subclasses."""
     extends: str = ""
-    role: Literal["pool", "connection", "session", "factory", "view", "request", "state", "safe"] | None = (
-        None
-    )
+    role: Literal["pool", "connection", "session", "factory", "view", "request", "state", "safe"] | None = None
     new: Member | None = None
     members: dict[str, Member] = {}
     """By name. A key may list several, and use `*`. `()` is calling it, `[]` an item, `for` a loop, `with` a block."""

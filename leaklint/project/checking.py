@@ -28,8 +28,7 @@ def catalog_of(config: Config, language: str) -> Catalog:
     paths = [Path(config.folder, entry) for entry in config.settings.knowledge]
     try:
         return load_catalog(
-            language,
-            [file for path in paths for file in (sorted(path.glob("*.toml")) if path.is_dir() else [path])],
+            language, [file for path in paths for file in (sorted(path.glob("*.toml")) if path.is_dir() else [path])]
         )
     except KnowledgeError as error:
         raise UsageError(str(error)) from error
@@ -37,26 +36,17 @@ def catalog_of(config: Config, language: str) -> Catalog:
 
 class Checker:
     def __init__(
-        self,
-        project: Project,
-        config: Config,
-        overrides: Overrides,
-        unsaved: Mapping[str, bytes],
-        shortcuts: bool,
+        self, project: Project, config: Config, overrides: Overrides, unsaved: Mapping[str, bytes], shortcuts: bool
     ) -> None:
         self._selection = Selection(config, overrides)
         self._unsaved = unsaved
         catalog = catalog_of(config, project.language)
         frontend = frontend_for(project.language)
-        siblings = imported_siblings(
-            project, lambda path: frontend.imported_modules(self._read_or_nothing(path))
-        )
+        siblings = imported_siblings(project, lambda path: frontend.imported_modules(self._read_or_nothing(path)))
         files = [*project.files, *(path for root in siblings for path in project.siblings[root])]
         roots = [os.path.normpath(os.path.join(config.folder, root)) for root in config.settings.import_roots]
         roots += [folder for root in siblings for folder in (root, os.path.join(root, "src"))]
-        self.codebase = Codebase(
-            project.root, project.language, files, self._read, roots, catalog.modules, shortcuts
-        )
+        self.codebase = Codebase(project.root, project.language, files, self._read, roots, catalog.modules, shortcuts)
         self.analysis = Analysis(self.codebase, catalog, environment_of(project, config.settings, catalog))
 
     def _read(self, path: str) -> bytes:
@@ -87,10 +77,7 @@ class Checker:
         if has_database_code or not self.codebase.source(path):
             findings += [_not_analysed(path, fault) for fault in module.faults]
         suppressions = suppressions_in(module.text, self.codebase.frontend.comments) if findings else []
-        unique = {
-            (finding.code, finding.place.line, finding.place.column): finding
-            for finding in reversed(findings)
-        }
+        unique = {(finding.code, finding.place.line, finding.place.column): finding for finding in reversed(findings)}
         return [
             f
             for f in unique.values()
@@ -113,9 +100,7 @@ def _findings(rule: Rule, subjects: list[Subject]) -> Iterator[Finding]:
             yield Finding(_place(subject.function.site), NOT_ANALYSED, problem)
     for report in rule.once_a_file(reports) if rule.once_a_file else reports:
         trail = tuple(_place(site, label) for site, label in report.places)
-        yield Finding(
-            _place(report.site), rule.code, report.problem, report.repair, report.level or rule.level, trail
-        )
+        yield Finding(_place(report.site), rule.code, report.problem, report.repair, report.level or rule.level, trail)
 
 
 def _place(site: Site, label: str = "") -> Place:

@@ -32,11 +32,7 @@ _FIRST_PYTHON_THAT_SPAWNS = 14
 
 
 def version_files(root: str) -> list[str]:
-    return [
-        path
-        for pattern in _VERSION_FILES
-        for path in sorted(glob.glob(os.path.join(glob.escape(root), pattern)))
-    ]
+    return [path for pattern in _VERSION_FILES for path in sorted(glob.glob(os.path.join(glob.escape(root), pattern)))]
 
 
 def budget(settings: Settings) -> int | None:
@@ -74,9 +70,7 @@ def _pooler(project: Project, settings: Settings) -> Pooler | None:
                 return read_pooler(file.read())
         except (OSError, Unreadable) as error:
             reason = error.strerror if isinstance(error, OSError) else error
-            raise UsageError(
-                f"{path}: {reason}; mend it, or say what it is with the `pooler` setting"
-            ) from error
+            raise UsageError(f"{path}: {reason}; mend it, or say what it is with the `pooler` setting") from error
     return None
 
 
@@ -101,9 +95,7 @@ def _is_pinned_within(early: EarlyClose, texts: list[str]) -> bool:
         *(Version(f"{v.major}.{v.minor}.{v.micro + 1}") for v in named),
     ]
     fitting = list(allowed.filter(candidates))
-    return bool(fitting) and all(
-        Version(early.since) <= version < Version(early.before) for version in fitting
-    )
+    return bool(fitting) and all(Version(early.since) <= version < Version(early.before) for version in fitting)
 
 
 def _requirements(package: str, text: str) -> Iterator[str]:
@@ -117,7 +109,5 @@ def _requirements(package: str, text: str) -> Iterator[str]:
     ):
         # Poetry's `^0.115` and `~0.115` both keep the minor version.
         yield re.sub(
-            r"[\^~](?!=)\s*(\d+\.\d+)([\d.]*)",
-            r">=\1\2,==\1.*",
-            f"=={wanted}" if wanted[0].isdigit() else wanted,
+            r"[\^~](?!=)\s*(\d+\.\d+)([\d.]*)", r">=\1\2,==\1.*", f"=={wanted}" if wanted[0].isdigit() else wanted
         ).rstrip(",")

@@ -29,7 +29,7 @@ def language_of(path: str) -> str | None:
 def walk(folder: str) -> list[str]:
     """Every file below a folder that no ignore file, and no virtual environment, hides."""
     walker = rignore.walk(
-        folder, ignore_hidden=False, require_git=False, follow_links=False, should_exclude_entry=_is_skipped
+        Path(folder), ignore_hidden=False, require_git=False, follow_links=False, should_exclude_entry=_is_skipped
     )
     return [path for path in map(str, walker) if path != folder]
 
@@ -38,9 +38,7 @@ def _is_skipped(path: Path) -> bool:
     name = path.name
     if language_of(name):
         return False
-    return name in _SKIPPED_FOLDERS or any(
-        os.path.exists(f"{path}{os.sep}{mark}") for mark in _ENVIRONMENT_MARKS
-    )
+    return name in _SKIPPED_FOLDERS or any(os.path.exists(f"{path}{os.sep}{mark}") for mark in _ENVIRONMENT_MARKS)
 
 
 class Discovery:
@@ -70,8 +68,7 @@ class Discovery:
 
     def _is_forced_out(self, path: str) -> bool:
         is_forced = (
-            self._overrides.force_exclude
-            or self.configs.for_folder(os.path.dirname(path)).settings.force_exclude
+            self._overrides.force_exclude or self.configs.for_folder(os.path.dirname(path)).settings.force_exclude
         )
         return is_forced and (
             self._is_excluded(path) or not _SKIPPED_FOLDERS.isdisjoint(os.path.relpath(path).split(os.sep))
@@ -80,9 +77,7 @@ class Discovery:
     def _is_excluded(self, path: str) -> bool:
         config = self.configs.for_folder(os.path.dirname(path))
         if config not in self._globs:
-            self._globs[config] = Globs(
-                [*config.settings.exclude, *config.settings.extend_exclude], config.folder
-            )
+            self._globs[config] = Globs([*config.settings.exclude, *config.settings.extend_exclude], config.folder)
         return self._excluded.match(path) or self._globs[config].match(path)
 
 

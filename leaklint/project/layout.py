@@ -58,9 +58,7 @@ class Layout:
             (p for p in poolers if self._is_shared_with(p, root, language)),
             key=lambda p: (not p.startswith(root), len(p), p),
         )
-        return Project(
-            root, language, files, {other: paths for other, paths in members.items() if other != root}, ours
-        )
+        return Project(root, language, files, {other: paths for other, paths in members.items() if other != root}, ours)
 
     def _is_shared_with(self, path: str, root: str, language: str) -> bool:
         """Whether a file is in this project, or in one around it."""
@@ -80,9 +78,7 @@ class Layout:
             members = self._workspaces[top, language] = dict[str, list[str]]()
             for path in self._walk(top):
                 if language_of(path) == language:
-                    members.setdefault(
-                        self._marked_root(path.rpartition(os.sep)[0], language) or top, []
-                    ).append(path)
+                    members.setdefault(self._marked_root(path.rpartition(os.sep)[0], language) or top, []).append(path)
         return self._workspaces[top, language]
 
 

@@ -46,9 +46,7 @@ def _expanded(selectors: Iterable[str], source: str) -> dict[str, int]:
     """The codes that prefixes and names stand for, each with the length of its longest prefix."""
     rules, expanded = all_rules(), dict[str, int]()
     for selector in selectors:
-        prefix = next(
-            (code for code, rule in rules.items() if rule.name == selector.lower()), selector.upper()
-        )
+        prefix = next((code for code, rule in rules.items() if rule.name == selector.lower()), selector.upper())
         prefix = "LK" if prefix == "ALL" else prefix
         codes = [code for code in rules if code.startswith(prefix)] if re.fullmatch(r"LK\d*", prefix) else []
         if not codes:

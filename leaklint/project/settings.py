@@ -89,9 +89,7 @@ def _in_folder(folder: str) -> Config | None:
 def _validated(table: object, path: str) -> Settings:
     for key in table if isinstance(table, dict) else ():
         if key not in Settings.__struct_encode_fields__:
-            raise UsageError(
-                f"{path}: unknown setting {key!r}{did_you_mean(key, Settings.__struct_encode_fields__)}"
-            )
+            raise UsageError(f"{path}: unknown setting {key!r}{did_you_mean(key, Settings.__struct_encode_fields__)}")
     try:
         settings = msgspec.convert(table, Settings)
     except msgspec.ValidationError as error:

@@ -43,9 +43,7 @@ def run(batches: list[Batch], jobs: int) -> Iterator[list[Finding]]:
     share = sum(sizes.values()) / jobs
     shards = [shard for batch in batches for shard in _sharded(batch, sizes, share)]
     with ProcessPoolExecutor(jobs) as pool:
-        yield from pool.map(
-            check_batch, sorted(shards, key=lambda shard: -sum(map(sizes.__getitem__, shard.paths)))
-        )
+        yield from pool.map(check_batch, sorted(shards, key=lambda shard: -sum(map(sizes.__getitem__, shard.paths))))
 
 
 def _size(path: str) -> int:

@@ -19,9 +19,7 @@ def printable(text: str) -> str:
 
 def line(finding: Finding) -> str:
     place = finding.place
-    return printable(
-        f"{shown_path(place.path)}:{place.line}:{place.column}: {finding.code} {finding.message}"
-    )
+    return printable(f"{shown_path(place.path)}:{place.line}:{place.column}: {finding.code} {finding.message}")
 
 
 def summary(result: Result) -> str:
@@ -29,9 +27,7 @@ def summary(result: Result) -> str:
     if not result.findings:
         return f"No findings in {files}."
     errors = sum(finding.level == "error" for finding in result.findings)
-    return (
-        f"Found {_count(errors, 'error')} and {_count(len(result.findings) - errors, 'warning')} in {files}."
-    )
+    return f"Found {_count(errors, 'error')} and {_count(len(result.findings) - errors, 'warning')} in {files}."
 
 
 def _count(number: int, noun: str) -> str:

@@ -32,12 +32,4 @@ def check(subject: Subject) -> Iterator[Report]:
         yield Report(subject.function.site, problem, "split it up")
 
 
-RULE = Rule(
-    code="LK001",
-    name="not-analysed",
-    level="error",
-    explanation=__doc__,
-    bad=BAD,
-    good=GOOD,
-    check=check,
-)
+RULE = Rule(code="LK001", name="not-analysed", level="error", explanation=__doc__, bad=BAD, good=GOOD, check=check)

@@ -40,12 +40,4 @@ def check(subject: Subject) -> Iterator[Report]:
             yield leak_report(subject.flow, leak, "is never <released>", returns)
 
 
-RULE = Rule(
-    code="LK101",
-    name="never-released",
-    level="error",
-    explanation=__doc__,
-    bad=BAD,
-    good=GOOD,
-    check=check,
-)
+RULE = Rule(code="LK101", name="never-released", level="error", explanation=__doc__, bad=BAD, good=GOOD, check=check)

@@ -44,11 +44,5 @@ def check(subject: Subject) -> Iterator[Report]:
 
 
 RULE = Rule(
-    code="LK102",
-    name="release-not-guaranteed",
-    level="error",
-    explanation=__doc__,
-    bad=BAD,
-    good=GOOD,
-    check=check,
+    code="LK102", name="release-not-guaranteed", level="error", explanation=__doc__, bad=BAD, good=GOOD, check=check
 )

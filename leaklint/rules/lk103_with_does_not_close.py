@@ -40,11 +40,5 @@ def check(subject: Subject) -> Iterator[Report]:
 
 
 RULE = Rule(
-    code="LK103",
-    name="with-does-not-close",
-    level="error",
-    explanation=__doc__,
-    bad=BAD,
-    good=GOOD,
-    check=check,
+    code="LK103", name="with-does-not-close", level="error", explanation=__doc__, bad=BAD, good=GOOD, check=check
 )

@@ -49,17 +49,7 @@ def check(subject: Subject) -> Iterator[Report]:
             name, deed = subject.flow.name_of(use.ref), _DEEDS[use.kind]
             problem = f"{name} is {deed} after its release on {line_of(use.released, use.site)}"
             repair = "release it once" if use.kind == "release" else "finish with it before the release"
-            yield Report(
-                use.site, problem, repair, [(use.released, "released here"), (use.site, f"{deed} here")]
-            )
+            yield Report(use.site, problem, repair, [(use.released, "released here"), (use.site, f"{deed} here")])
 
 
-RULE = Rule(
-    code="LK104",
-    name="use-after-release",
-    level="error",
-    explanation=__doc__,
-    bad=BAD,
-    good=GOOD,
-    check=check,
-)
+RULE = Rule(code="LK104", name="use-after-release", level="error", explanation=__doc__, bad=BAD, good=GOOD, check=check)

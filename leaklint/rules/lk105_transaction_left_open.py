@@ -42,32 +42,18 @@ _REPAIR = "use the driver's transaction block, or roll back on that path"
 def check(subject: Subject) -> Iterator[Report]:
     for event in subject.flow.events(Rebegin):
         if event.begun.part is subject.function.site.part:
-            problem = (
-                f"this transaction may still be open when {line_of(event.again, event.begun)} begins another"
-            )
-            yield Report(
-                event.begun, problem, _REPAIR, [(event.begun, "begun here"), (event.again, "begun again")]
-            )
+            problem = f"this transaction may still be open when {line_of(event.again, event.begun)} begins another"
+            yield Report(event.begun, problem, _REPAIR, [(event.begun, "begun here"), (event.again, "begun again")])
     for left in subject.flow.open_transactions:
         if (begun := left.handle.begun) and begun.part is subject.function.site.part:
             clause, places = way_out(left.exit, begun)
-            yield Report(
-                begun, f"this transaction is left open {clause}", _REPAIR, [(begun, "begun here"), *places]
-            )
+            yield Report(begun, f"this transaction is left open {clause}", _REPAIR, [(begun, "begun here"), *places])
     for statement in subject.statements:
         if statement.is_pool_shortcut and begins_transaction(statement):
-            problem = (
-                "`BEGIN` goes back to the pool with its connection, and the next statement may get another"
-            )
+            problem = "`BEGIN` goes back to the pool with its connection, and the next statement may get another"
             yield Report(statement.call.site, problem, "take one connection for the whole transaction")
 
 
 RULE = Rule(
-    code="LK105",
-    name="transaction-left-open",
-    level="error",
-    explanation=__doc__,
-    bad=BAD,
-    good=GOOD,
-    check=check,
+    code="LK105", name="transaction-left-open", level="error", explanation=__doc__, bad=BAD, good=GOOD, check=check
 )

@@ -62,11 +62,5 @@ def check(subject: Subject) -> Iterator[Report]:
 
 
 RULE = Rule(
-    code="LK106",
-    name="abandoned-provider",
-    level="error",
-    explanation=__doc__,
-    bad=BAD,
-    good=GOOD,
-    check=check,
+    code="LK106", name="abandoned-provider", level="error", explanation=__doc__, bad=BAD, good=GOOD, check=check
 )

@@ -36,12 +36,7 @@ def everything(engine: Engine, model):
 """
 
 
-_WORK = {
-    "task": "a task",
-    "thread": "a thread",
-    "background": "a background task",
-    "stream": "a streamed body",
-}
+_WORK = {"task": "a task", "thread": "a thread", "background": "a background task", "stream": "a streamed body"}
 
 
 def check(subject: Subject) -> Iterator[Report]:
@@ -63,11 +58,5 @@ def check(subject: Subject) -> Iterator[Report]:
 
 
 RULE = Rule(
-    code="LK107",
-    name="outlives-its-scope",
-    level="error",
-    explanation=__doc__,
-    bad=BAD,
-    good=GOOD,
-    check=check,
+    code="LK107", name="outlives-its-scope", level="error", explanation=__doc__, bad=BAD, good=GOOD, check=check
 )

@@ -60,15 +60,9 @@ def check(subject: Subject) -> Iterator[Report]:
             yield Report(built.site, problem, built.type.cleanup_repair)
     for spawn in subject.flow.events(Spawn):
         for known in spawn.takes if spawn.kind == "thread" else ():
-            if (
-                known.type.scope == "project"
-                and known.type.cleanup_repair
-                and known.identity not in spawn.closes
-            ):
+            if known.type.scope == "project" and known.type.cleanup_repair and known.identity not in spawn.closes:
                 yield Report(
-                    spawn.site,
-                    "this thread opens a connection that nothing closes",
-                    known.type.cleanup_repair,
+                    spawn.site, "this thread opens a connection that nothing closes", known.type.cleanup_repair
                 )
 
 

@@ -45,11 +45,5 @@ def check(subject: Subject) -> Iterator[Report]:
 
 
 RULE = Rule(
-    code="LK201",
-    name="held-across-http",
-    level="warning",
-    explanation=__doc__,
-    bad=BAD,
-    good=GOOD,
-    check=check,
+    code="LK201", name="held-across-http", level="warning", explanation=__doc__, bad=BAD, good=GOOD, check=check
 )

@@ -43,17 +43,9 @@ def wait_until_done(pool: ConnectionPool):
 def check(subject: Subject) -> Iterator[Report]:
     for hold in subject.holds("wait"):
         problem = f"{is_held(hold)} while `{hold.pause.what}` waits"
-        yield hold_report(
-            hold, problem, "waits here", hold.known.type.holding_repair or "release it before the wait"
-        )
+        yield hold_report(hold, problem, "waits here", hold.known.type.holding_repair or "release it before the wait")
 
 
 RULE = Rule(
-    code="LK202",
-    name="held-across-wait",
-    level="warning",
-    explanation=__doc__,
-    bad=BAD,
-    good=GOOD,
-    check=check,
+    code="LK202", name="held-across-wait", level="warning", explanation=__doc__, bad=BAD, good=GOOD, check=check
 )

@@ -37,17 +37,7 @@ def check(subject: Subject) -> Iterator[Report]:
     for hold in subject.holds("acquire"):
         harm = "fail" if hold.known.pool.type.when_full == "fails" else "stall"
         problem = f"{is_held(hold)} while a second is taken from the same pool, which will {harm} under load"
-        yield hold_report(
-            hold, problem, "takes a second connection", "pass the first one down, or let go of it first"
-        )
+        yield hold_report(hold, problem, "takes a second connection", "pass the first one down, or let go of it first")
 
 
-RULE = Rule(
-    code="LK203",
-    name="nested-acquire",
-    level="warning",
-    explanation=__doc__,
-    bad=BAD,
-    good=GOOD,
-    check=check,
-)
+RULE = Rule(code="LK203", name="nested-acquire", level="warning", explanation=__doc__, bad=BAD, good=GOOD, check=check)

@@ -38,11 +38,5 @@ def check(subject: Subject) -> Iterator[Report]:
 
 
 RULE = Rule(
-    code="LK204",
-    name="shared-across-tasks",
-    level="error",
-    explanation=__doc__,
-    bad=BAD,
-    good=GOOD,
-    check=check,
+    code="LK204", name="shared-across-tasks", level="error", explanation=__doc__, bad=BAD, good=GOOD, check=check
 )

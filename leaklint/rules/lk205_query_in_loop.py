@@ -34,9 +34,7 @@ async def sizes(conn: asyncpg.Connection):
 def check(subject: Subject) -> Iterator[Report]:
     for call, _ in subject.calls_that("query"):
         loops = (node for node in ir.enclosing(call) if isinstance(node, ir.Loop | ir.Comprehension))
-        if outer := next(
-            filter(None, (query_behind(subject.resolver, loop, subject.frame) for loop in loops)), None
-        ):
+        if outer := next(filter(None, (query_behind(subject.resolver, loop, subject.frame) for loop in loops)), None):
             problem = f"this query runs once for each row of the one on {line_of(outer, call.site)}"
             places = [(outer, "gives the rows"), (call.site, "runs for each")]
             yield Report(call.site, problem, "use a join, or one query for all the keys", places)

@@ -66,11 +66,5 @@ def check(subject: Subject) -> Iterator[Report]:
 
 
 RULE = Rule(
-    code="LK206",
-    name="held-across-stream",
-    level="warning",
-    explanation=__doc__,
-    bad=BAD,
-    good=GOOD,
-    check=check,
+    code="LK206", name="held-across-stream", level="warning", explanation=__doc__, bad=BAD, good=GOOD, check=check
 )

@@ -39,9 +39,7 @@ def check(subject: Subject) -> Iterator[Report]:
         found = next(interpolations(resolver, statement, of_values=False), None)
         if found and statement.call not in worse:
             yield Report(
-                statement.call.site,
-                pasted(found),
-                "check it against a fixed list, or have the driver quote it",
+                statement.call.site, pasted(found), "check it against a fixed list, or have the driver quote it"
             )
 
 

@@ -34,22 +34,10 @@ engine = create_engine(os.environ["DATABASE_URL"], pool_pre_ping=True)
 
 def check(subject: Subject) -> Iterator[Report]:
     for pool in subject.server_pools:
-        if (
-            pool.type.keeps_idle
-            and (hazard := pool.hazard("dead-connections"))
-            and pool.lifetime is Lifetime.LONG
-        ):
-            yield Report(
-                pool.site, "this pool does not handle connections that the server has dropped", hazard.repair
-            )
+        if pool.type.keeps_idle and (hazard := pool.hazard("dead-connections")) and pool.lifetime is Lifetime.LONG:
+            yield Report(pool.site, "this pool does not handle connections that the server has dropped", hazard.repair)
 
 
 RULE = Rule(
-    code="LK402",
-    name="no-pool-error-handler",
-    level="warning",
-    explanation=__doc__,
-    bad=BAD,
-    good=GOOD,
-    check=check,
+    code="LK402", name="no-pool-error-handler", level="warning", explanation=__doc__, bad=BAD, good=GOOD, check=check
 )

@@ -57,12 +57,4 @@ def check(subject: Subject) -> Iterator[Report]:
             yield Report(pool.site, _PROBLEMS[pool.lifetime], "build it once, at start-up, and share it")
 
 
-RULE = Rule(
-    code="LK403",
-    name="pool-per-request",
-    level="error",
-    explanation=__doc__,
-    bad=BAD,
-    good=GOOD,
-    check=check,
-)
+RULE = Rule(code="LK403", name="pool-per-request", level="error", explanation=__doc__, bad=BAD, good=GOOD, check=check)

@@ -46,9 +46,7 @@ def check(subject: Subject) -> Iterator[Report]:
                 yield Report(pool.site, problem, "make it smaller, or set `max-connections`")
         elif pool.is_unlimited and pool.type.size:
             yield Report(
-                pool.site,
-                f"this pool has no limit, and the budget is {limit}",
-                f"allow it {limit // instances}",
+                pool.site, f"this pool has no limit, and the budget is {limit}", f"allow it {limit // instances}"
             )
         elif sizes and (total := sum(sizes) * instances) > limit:
             problem = f"{spelled} connections in each of {instances} instances is {total}, over the budget of {limit}"

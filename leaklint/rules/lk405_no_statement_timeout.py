@@ -33,9 +33,7 @@ def check(subject: Subject) -> Iterator[Report]:
     for pool in subject.server_pools:
         if (hazard := pool.hazard("no-statement-timeout")) and not sets_statement_timeout(subject.resolver):
             yield Report(
-                pool.site,
-                "nothing bounds how long a query may hold one of this pool's connections",
-                hazard.repair,
+                pool.site, "nothing bounds how long a query may hold one of this pool's connections", hazard.repair
             )
 
 

@@ -52,11 +52,5 @@ def check(subject: Subject) -> Iterator[Report]:
 
 
 RULE = Rule(
-    code="LK409",
-    name="serverless-pool-size",
-    level="warning",
-    explanation=__doc__,
-    bad=BAD,
-    good=GOOD,
-    check=check,
+    code="LK409", name="serverless-pool-size", level="warning", explanation=__doc__, bad=BAD, good=GOOD, check=check
 )

@@ -58,12 +58,4 @@ def check(subject: Subject) -> Iterator[Report]:
         yield Report(site, problem, pool.type.fork_repair or "build the pool in the child")
 
 
-RULE = Rule(
-    code="LK410",
-    name="pool-crosses-fork",
-    level="error",
-    explanation=__doc__,
-    bad=BAD,
-    good=GOOD,
-    check=check,
-)
+RULE = Rule(code="LK410", name="pool-crosses-fork", level="error", explanation=__doc__, bad=BAD, good=GOOD, check=check)

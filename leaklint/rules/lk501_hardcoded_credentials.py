@@ -39,11 +39,5 @@ def check(subject: Subject) -> Iterator[Report]:
 
 
 RULE = Rule(
-    code="LK501",
-    name="hardcoded-credentials",
-    level="error",
-    explanation=__doc__,
-    bad=BAD,
-    good=GOOD,
-    check=check,
+    code="LK501", name="hardcoded-credentials", level="error", explanation=__doc__, bad=BAD, good=GOOD, check=check
 )

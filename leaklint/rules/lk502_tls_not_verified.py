@@ -36,12 +36,4 @@ def check(subject: Subject) -> Iterator[Report]:
             yield Report(built.site, "the server's certificate is not verified", hazard.repair)
 
 
-RULE = Rule(
-    code="LK502",
-    name="tls-not-verified",
-    level="error",
-    explanation=__doc__,
-    bad=BAD,
-    good=GOOD,
-    check=check,
-)
+RULE = Rule(code="LK502", name="tls-not-verified", level="error", explanation=__doc__, bad=BAD, good=GOOD, check=check)

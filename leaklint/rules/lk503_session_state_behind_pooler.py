@@ -36,18 +36,12 @@ def check(subject: Subject) -> Iterator[Report]:
         return
     for statement in subject.statements:
         if found := session_state(statement):
-            yield Report(
-                statement.call.site, f"{found[0]} needs a session, which the pooler does not keep", found[1]
-            )
+            yield Report(statement.call.site, f"{found[0]} needs a session, which the pooler does not keep", found[1])
     for built in subject.constructions:
         if pooler.refuses_prepared and (hazard := built.hazard("prepared-statements")):
-            yield Report(
-                built.site, "the driver prepares statements, which the pooler does not keep", hazard.repair
-            )
+            yield Report(built.site, "the driver prepares statements, which the pooler does not keep", hazard.repair)
         elif "statement_timeout" not in pooler.ignored_parameters and (hazard := built.hazard("pooler")):
-            yield Report(
-                built.site, "the pooler refuses a connection that sets this as it starts", hazard.repair
-            )
+            yield Report(built.site, "the pooler refuses a connection that sets this as it starts", hazard.repair)
 
 
 RULE = Rule(

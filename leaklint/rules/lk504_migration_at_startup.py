@@ -34,9 +34,7 @@ if __name__ == "__main__":
 def check(subject: Subject) -> Iterator[Report]:
     for call, _ in subject.calls_that("migrate"):
         if runs_as_server_starts(subject.resolver, subject.function):
-            yield Report(
-                call.site, "every instance migrates as it starts", "migrate once, in a step of the deploy"
-            )
+            yield Report(call.site, "every instance migrates as it starts", "migrate once, in a step of the deploy")
 
 
 RULE = Rule(

@@ -25,9 +25,7 @@ def way_out(exit: Exit, seen_from: Site) -> tuple[str, list[tuple[Site, str]]]:
         where = line_of(cause.site, seen_from)
         if cause.by == "raise":
             return f"if {where} raises", [(cause.site, "raises here")]
-        outcome = {"error": "raises", "cancel": "is cancelled", "close": "is never resumed"}[
-            cause.thrown.kind
-        ]
+        outcome = {"error": "raises", "cancel": "is cancelled", "close": "is never resumed"}[cause.thrown.kind]
         return f"if {_ACTS[cause.by]} on {where} {outcome}", [(cause.site, "can raise")]
     if exit.is_loop:
         return "before the next pass of the loop replaces it", []
@@ -46,9 +44,7 @@ def leak_report(observation: Observation, leak: Leak, problem: str, places: list
     level: Level | None = "warning" if kind.dropped == "closed" else None
     verb = "released" if kind.pooled and kind.role != "session" else "closed"
     problem = f"{observation.name_of(leak.ref)} {problem.replace('<released>', verb)}"
-    return Report(
-        leak.site, problem, kind.repair, [*acquisition(leak.ref.trail or (leak.site,)), *places], level
-    )
+    return Report(leak.site, problem, kind.repair, [*acquisition(leak.ref.trail or (leak.site,)), *places], level)
 
 
 def hold_report(hold: Hold, problem: str, last_label: str, repair: str) -> Report:
@@ -61,19 +57,11 @@ def hold_report(hold: Hold, problem: str, last_label: str, repair: str) -> Repor
 
 def is_held(hold: Hold) -> str:
     kind = hold.known.type
-    return (
-        "holds a connection"
-        if kind.role == "session"
-        else "is held"
-        if kind.pooled
-        else "has a transaction open"
-    )
+    return "holds a connection" if kind.role == "session" else "is held" if kind.pooled else "has a transaction open"
 
 
 def pasted(found: Interpolation) -> str:
     name = "a value" if found.name == "..." else f"`{found.name}`"
     return (
-        f"{name} comes from the request and is pasted into SQL"
-        if found.from_request
-        else f"{name} is pasted into SQL"
+        f"{name} comes from the request and is pasted into SQL" if found.from_request else f"{name} is pasted into SQL"
     )

@@ -49,8 +49,6 @@ class Rule(Struct, kw_only=True):
 
 @cache
 def all_rules() -> dict[str, Rule]:
-    names = sorted(
-        module.name for module in pkgutil.iter_modules(rules.__path__) if module.name.startswith("lk")
-    )
+    names = sorted(module.name for module in pkgutil.iter_modules(rules.__path__) if module.name.startswith("lk"))
     found: list[Rule] = [import_module(f"{rules.__name__}.{name}").RULE for name in names]
     return {rule.code: rule for rule in found}

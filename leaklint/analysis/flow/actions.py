@@ -73,11 +73,7 @@ class _Call:
     @property
     def subject(self) -> FlowValue | None:
         """The argument that the member names, else its receiver."""
-        return (
-            self.invocation.argument(self.member.argument)
-            if self.member.argument
-            else self.invocation.receiver
-        )
+        return self.invocation.argument(self.member.argument) if self.member.argument else self.invocation.receiver
 
     @property
     def ref(self) -> Ref | None:
@@ -122,8 +118,7 @@ class _Call:
             return self.ends(self.state)
         after = handles.queried(self.run, ref, self.state, self.site)
         return self.ends(
-            self.state,
-            after.changed(ref, holding=True, taken=None if self.invocation.opens_block else self.site),
+            self.state, after.changed(ref, holding=True, taken=None if self.invocation.opens_block else self.site)
         )
 
     def release(self) -> list[Step]:
@@ -150,11 +145,7 @@ class _Call:
         ref, state = self.used(), self.state
         if ref is None:
             pool = self.method.receiver if not self.member.argument else self.known_argument()
-            if (
-                pool
-                and pool.pool.type.role == "pool"
-                and not any(k.type.holds_connection for k in pool.lineage())
-            ):
+            if pool and pool.pool.type.role == "pool" and not any(k.type.holds_connection for k in pool.lineage()):
                 self.run.pause(state, "acquire", "", self.site, pool)
             return self.ends(state)
         statement = self.statement(ref)
@@ -169,7 +160,7 @@ class _Call:
 
     def known_argument(self) -> Known | None:
         argument = argument_at(self.invocation.call, self.member.argument)
-        return argument and known_of(self.run.resolver.force(argument))
+        return known_of(self.run.resolver.force(argument)) if argument else None
 
     def statement(self, ref: Ref) -> str:
         """How the SQL reads, if that could matter to the connection's state."""
@@ -189,9 +180,7 @@ class _Call:
 
     def write(self) -> list[Step]:
         handle = self.state.handle(ref := self.used())
-        return self.ends(
-            self.state.changed(ref, wrote=True) if ref and handle and handle.provider else self.state
-        )
+        return self.ends(self.state.changed(ref, wrote=True) if ref and handle and handle.provider else self.state)
 
     def begin(self) -> list[Step]:
         ref, state = self.used(), self.state
@@ -199,9 +188,7 @@ class _Call:
             return self.ends(state)
         if (handle := state.handle(ref)) and handle.type.scope != "value" and handle.type.role != "session":
             state = handles.queried(self.run, ref, state, self.site)
-        return self.ends(
-            state, handles.begun(self.run, ref, state, None if self.invocation.opens_block else self.site)
-        )
+        return self.ends(state, handles.begun(self.run, ref, state, None if self.invocation.opens_block else self.site))
 
     def end(self) -> list[Step]:
         handle = self.state.handle(ref := self.used())
@@ -230,21 +217,15 @@ class _Call:
     def wait(self) -> list[Step]:
         outer = self.invocation.node.context
         is_spawned = (
-            outer
-            and isinstance(outer.node, ir.Call)
-            and self.run.resolver.action(outer.node, self.run.frame) == "task"
+            outer and isinstance(outer.node, ir.Call) and self.run.resolver.action(outer.node, self.run.frame) == "task"
         )
         if not is_spawned and not self.is_brief():
             what = ir.describe(self.invocation.node.callee) if self.invocation.node.name else self.method.name
-            self.run.pause(
-                self.state, "network" if self.member.does == "network" else "wait", what, self.site
-            )
+            self.run.pause(self.state, "network" if self.member.does == "network" else "wait", what, self.site)
         return self.ends(self.state)
 
     def is_brief(self) -> bool:
-        limit = (
-            argument_at(self.invocation.call, self.member.timeout) if self.member.does != "network" else None
-        )
+        limit = argument_at(self.invocation.call, self.member.timeout) if self.member.does != "network" else None
         return limit is not None and _at_most(self.run, limit) < LONG_SLEEP * self.member.ticks_per_second
 
     def wait_on_argument(self) -> list[Step]:
@@ -275,9 +256,7 @@ class _Call:
         return [(self.state, Ending("closing", subject) if is_tracked(subject) else None)]
 
     def suppress(self) -> list[Step]:
-        return [
-            (self.state, Ending("suppress", None, tuple(map(ir.last_name, self.invocation.node.positional))))
-        ]
+        return [(self.state, Ending("suppress", None, tuple(map(ir.last_name, self.invocation.node.positional))))]
 
     def stack(self) -> list[Step]:
         ref = Ref("own", None, (self.site,))
@@ -296,9 +275,7 @@ class _Call:
         def entered(after: State, entry: FlowValue | None) -> list[Step]:
             value, ending = blocks.unpack(entry)
             if ending:
-                after = blocks.push(
-                    self.run, invocation.receiver, Entered(ending, self.site, is_async), after
-                )
+                after = blocks.push(self.run, invocation.receiver, Entered(ending, self.site, is_async), after)
             return [(after, value)]
 
         spelling = argument_at(invocation.call, self.member.argument)
@@ -314,11 +291,7 @@ class _Call:
     def unwind(self) -> list[Step]:
         stack = self.invocation.receiver
         is_ours = type(stack) is Ref and isinstance(self.state.heap.get(stack), Stack)
-        return (
-            blocks.unwind(self.run, stack, self.state, None)
-            if type(stack) is Ref and is_ours
-            else self.ignore()
-        )
+        return blocks.unwind(self.run, stack, self.state, None) if type(stack) is Ref and is_ours else self.ignore()
 
     def argument(self) -> list[Step]:
         return [(self.state, self.subject)]
@@ -327,14 +300,10 @@ class _Call:
         subject = self.invocation.argument("0")
         member = self.run.resolver.catalog.member(subject.type, "for") if isinstance(subject, View) else None
         if member and member.does:
-            return perform(
-                self.run, replace(self.invocation, receiver=subject), Method(member, "for"), self.state
-            )
+            return perform(self.run, replace(self.invocation, receiver=subject), Method(member, "for"), self.state)
         if type(subject) is Ref and generators.is_generator(subject, self.state):
             return tasks.drain(self.run, subject, self.state, self.site)
-        return self.ends(
-            self.state, value=None if isinstance(subject, View) or not is_tracked(subject) else subject
-        )
+        return self.ends(self.state, value=None if isinstance(subject, View) or not is_tracked(subject) else subject)
 
 
 def _are_different(one: Known, other: Known) -> bool:
@@ -361,8 +330,7 @@ def _at_most(run: Run, term: Term) -> float:
         return left + right if expr.operator == "+" else left * right if left and right else 0
     numbers = [constant_of((value,)) for value in run.resolver.resolve(expr, frame)]
     return max(
-        (n.value if n and isinstance(n.value, int | float) else float("inf") for n in numbers),
-        default=float("inf"),
+        (n.value if n and isinstance(n.value, int | float) else float("inf") for n in numbers), default=float("inf")
     )
 
 
@@ -394,9 +362,7 @@ _ACTIONS: dict[Action | None, Callable[[_Call], list[Step]]] = {
     "disarm": _Call.disarm,
     "unwind": _Call.unwind,
     "argument": _Call.argument,
-    "lend": lambda call: [
-        (call.state, Ending("nothing", call.subject) if is_tracked(call.subject) else None)
-    ],
+    "lend": lambda call: [(call.state, Ending("nothing", call.subject) if is_tracked(call.subject) else None)],
     "collect": _Call.collect,
     "log": _Call.ignore,
     "fork": lambda call: call.ends(tasks.fork(call.run, call.site, call.state)),

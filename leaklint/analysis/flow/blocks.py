@@ -34,7 +34,7 @@ if TYPE_CHECKING:
 ENTER_METHODS, EXIT_METHODS = ("__enter__", "__aenter__"), ("__exit__", "__aexit__")
 
 
-class Entry(Compound):
+class Entry(Compound, frozen=True):
     """What `with` binds, and what its end must do."""
 
     value: FlowValue | None
@@ -61,11 +61,7 @@ def enter(
     if isinstance(manager, Ending):
         return [(state, Entry(manager.subject, manager))]
     if type(manager) is Ref and generators.is_generator(manager, state):
-        steps = [
-            step
-            for step in generators.resume(run, manager, state, site)
-            if step[1] is not generators.EXHAUSTED
-        ]
+        steps = [step for step in generators.resume(run, manager, state, site) if step[1] is not generators.EXHAUSTED]
         return each(steps, lambda after, value: [(after, Entry(value, Ending("resume", manager)))])
     if isinstance(cell, Stack):
         return [(state, Entry(manager, Ending("unwind", manager)))]
@@ -74,12 +70,7 @@ def enter(
     handle = state.handle(handles.ref_of(manager))
     if handle:
         return _enter_known(
-            run,
-            Known(manager.type if isinstance(manager, View) else handle.type),
-            manager,
-            state,
-            site,
-            is_async,
+            run, Known(manager.type if isinstance(manager, View) else handle.type), manager, state, site, is_async
         )
     return may_fail(state, awaited=True) if is_async else [(state, None)]
 
@@ -105,8 +96,7 @@ def _enter_call(run: Run, invocation: Invocation, state: State, site: Site, is_a
     if not target.member.exit:
         return each(steps, lambda after, value: enter(run, value, None, after, site, is_async))
     return each(
-        steps,
-        lambda after, value: [(after, Entry(value, _ending(target, value or invocation.receiver, state)))],
+        steps, lambda after, value: [(after, Entry(value, _ending(target, value or invocation.receiver, state)))]
     )
 
 
@@ -120,8 +110,7 @@ def _enter_known(
     if type(manager) is Ref and member.exit == "commit":
         state = state.changed(manager, ended_by_with=site)
     entry = Entry(
-        manager,
-        Ending("join", None, known.identity) if member.exit == "join" else _ending(method, manager, state),
+        manager, Ending("join", None, known.identity) if member.exit == "join" else _ending(method, manager, state)
     )
     if member.does in (None, "lock", "nothing"):
         return may_fail(state, entry, True) if is_async and member.does else [(state, entry)]
@@ -133,22 +122,17 @@ def _ending(method: Method, subject: FlowValue | None, before: State) -> Ending 
     """A block that opens inside another, on the same connection, leaves it as it found it."""
     handle, action = before.handle(handles.ref_of(subject)), method.member.exit
     nests = handle and (
-        handle.in_transaction
-        if method.member.does == "begin"
-        else handle.is_held and method.member.does == "hold"
+        handle.in_transaction if method.member.does == "begin" else handle.is_held and method.member.does == "hold"
     )
-    return (
-        None if action is None else Ending("savepoint" if nests else action, subject, method.member.commits)
-    )
+    return None if action is None else Ending("savepoint" if nests else action, subject, method.member.commits)
 
 
 def implicit_call(
     run: Run, site: Site, target: Func | Method, receiver: FlowValue | None, *values: FlowValue | None
 ) -> Invocation:
     """A call that the language makes, with no expression of its own."""
-    call = Term(
-        run.resolver.remember(run.frame, (site, "call"), None, ir.Call, ir.unknown(), [], {}, site), run.frame
-    )  # type: ignore[arg-type]
+    node = run.resolver.remember(run.frame, (site, "call"), None, ir.Call, ir.unknown(), [], {}, site)
+    call = Term(node, run.frame)
     arguments = tuple(Argument(at, value, Term(ir.unknown(), run.frame)) for at, value in enumerate(values))
     return Invocation(call, target, receiver, arguments)
 
@@ -183,11 +167,9 @@ def leave(
     subject, action = ending.subject, ending.action
     ref = handles.ref_of(subject)
     if action == "suppress":
-        caught = thrown and thrown.is_caught_by(ending.detail)  # type: ignore[arg-type]
-        return [
-            (state, value)
-            for value in {True: [None], False: [thrown], None: [None, thrown]}[caught if thrown else True]
-        ]
+        assert isinstance(ending.detail, tuple)
+        caught = thrown.is_caught_by(ending.detail) if thrown else True
+        return [(state, None), (state, thrown)] if caught is None else [(state, None if caught else thrown)]
     if action == "join":
         return [(tasks.group_joined(run, ending.detail, state), thrown)]
     if ref is None or ref not in state.heap:
@@ -229,9 +211,7 @@ def _returned(loans: list[Ref], state: State, site: Site) -> State:
     return state
 
 
-def _exit_object(
-    run: Run, ref: Ref, state: State, thrown: Thrown | None, site: Site, is_async: bool
-) -> list[Step]:
+def _exit_object(run: Run, ref: Ref, state: State, thrown: Thrown | None, site: Site, is_async: bool) -> list[Step]:
     cell = state.heap[ref]
     method = _special(run, cell.cls, EXIT_METHODS, is_async) if isinstance(cell, Object) else None
     lent = [loan for loan, handle in state.handles() if handle.is_loan and loan.trail[:1] == (site,)]
@@ -240,17 +220,12 @@ def _exit_object(
     given = Const(True if thrown else None)
     steps = calls.start(run, implicit_call(run, site, method, ref, given, given, given), state, is_async)
     return distinct(
-        (
-            _returned(lent, after, site),
-            value if isinstance(value, Thrown) else None if value == Const(True) else thrown,
-        )
+        (_returned(lent, after, site), value if isinstance(value, Thrown) else None if value == Const(True) else thrown)
         for after, value in steps
     )
 
 
-def _close(
-    run: Run, ending: Ending, state: State, thrown: Thrown | None, site: Site, is_async: bool
-) -> list[Step]:
+def _close(run: Run, ending: Ending, state: State, thrown: Thrown | None, site: Site, is_async: bool) -> list[Step]:
     assert ending.subject
     call = Term(ir.unknown(), run.frame)
     method = calls.method_of(run, Bound(ending.subject, "aclose" if is_async else "close"), state, call)
@@ -266,15 +241,11 @@ def unwind(run: Run, ref: Ref, state: State, thrown: Thrown | None) -> list[Step
     assert isinstance(stack, Stack)
     steps: list[Step] = [(state.stored(ref, Stack()), thrown)]
     for callback in reversed(stack.callbacks):
-        steps = distinct(
-            step for after, pending in steps for step in _call_back(run, callback, after, pending)
-        )
+        steps = distinct(step for after, pending in steps for step in _call_back(run, callback, after, pending))
     return steps
 
 
-def _call_back(
-    run: Run, callback: Invocation | Entered, state: State, thrown: FlowValue | None
-) -> list[Step]:
+def _call_back(run: Run, callback: Invocation | Entered, state: State, thrown: FlowValue | None) -> list[Step]:
     assert thrown is None or isinstance(thrown, Thrown)
     if isinstance(callback, Entered):
         return leave(run, callback.ending, state, thrown, callback.site, callback.is_async)

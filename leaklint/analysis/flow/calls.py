@@ -82,9 +82,7 @@ def prepare(run: Run, call: Term, state: State) -> tuple[State, Invocation]:
     node = call.expr
     assert isinstance(node, ir.Call)
     state, arguments = _arguments(run, node, state)
-    base = (
-        evaluation.value_of(run, node.callee.base, state) if isinstance(node.callee, ir.Attribute) else None
-    )
+    base = evaluation.value_of(run, node.callee.base, state) if isinstance(node.callee, ir.Attribute) else None
     callee = evaluation.value_of(run, node.callee, state)
     if isinstance(node.callee, ir.Attribute) and base and is_tracked(base) and not is_tracked(callee):
         callee = Bound(base, node.callee.name)
@@ -93,9 +91,7 @@ def prepare(run: Run, call: Term, state: State) -> tuple[State, Invocation]:
         method = resolution.specialised(run.resolver, invocation.target, call)
         invocation = replace(invocation, target=method)
         if method.member.forwards and (
-            work := run.resolver.remember(
-                run.frame, (node, "work"), None, callers.forwarded_call, method, call
-            )
+            work := run.resolver.remember(run.frame, (node, "work"), None, callers.forwarded_call, method, call)
         ):
             state, inner = prepare(run, work, state)
             invocation = replace(invocation, work=inner)
@@ -120,22 +116,17 @@ def _arguments(run: Run, call: ir.Call, state: State) -> tuple[State, tuple[Argu
                 for at, item in enumerate(value.items)
             ]
             value = None
-        arguments.append(
-            Argument(key if isinstance(key, str) else len(arguments), value, Term(expr, run.frame))
-        )
+        arguments.append(Argument(key if isinstance(key, str) else len(arguments), value, Term(expr, run.frame)))
     return state, tuple(arguments)
 
 
-def _aimed(
-    run: Run, invocation: Invocation, callee: FlowValue | None, state: State
-) -> tuple[State, Invocation]:
+def _aimed(run: Run, invocation: Invocation, callee: FlowValue | None, state: State) -> tuple[State, Invocation]:
     node = invocation.node
     if isinstance(callee, Closure):
         return state, replace(invocation, target=callee.func, captured=callee.captured)
     if isinstance(callee, Invocation):
         later = (
-            replace(a, key=a.key + len(callee.arguments)) if isinstance(a.key, int) else a
-            for a in invocation.arguments
+            replace(a, key=a.key + len(callee.arguments)) if isinstance(a.key, int) else a for a in invocation.arguments
         )
         return state, replace(callee, call=invocation.call, arguments=(*callee.arguments, *later))
     if isinstance(callee, Bound):
@@ -154,9 +145,7 @@ def _aimed(
         is_lost = isinstance(node.callee, ir.Attribute) and _was_followed(run, node.callee.base)
         state, receiver = handles.reach(run, shared or (None if is_lost else target.receiver), state)
         state = _adopted(node.callee, receiver, target.receiver, state)
-        if target.member.does == "acquire" and isinstance(
-            node.callee, ir.Attribute
-        ):  # So its pool is not None.
+        if target.member.does == "acquire" and isinstance(node.callee, ir.Attribute):  # So its pool is not None.
             state = facts.assuming(state, node.callee.base, True, run.at) or state
     elif isinstance(target, Func) and isinstance(target.receiver, Instance) and _is_super(node.callee):
         receiver = state.variables.get(run.frame.function.parameters[0].name)
@@ -164,7 +153,7 @@ def _aimed(
 
 
 def _was_followed(run: Run, expr: ir.Expr) -> bool:
-    """Whether a connection here would be tracked already, so that on this path there is none, whatever its type says."""
+    """Whether a connection here would be tracked already, so that this path has none, whatever its type says."""
     while isinstance(expr, ir.Call) and isinstance(expr.callee, ir.Attribute):
         expr = expr.callee.base
     definition = expr.definition if isinstance(expr, ir.Name) else None
@@ -176,9 +165,7 @@ def _was_followed(run: Run, expr: ir.Expr) -> bool:
 
 
 def _is_super(callee: ir.Expr) -> bool:
-    return (
-        isinstance(callee, ir.Attribute) and isinstance(callee.base, ir.Call) and callee.base.name == "super"
-    )
+    return isinstance(callee, ir.Attribute) and isinstance(callee.base, ir.Call) and callee.base.name == "super"
 
 
 def _adopted(callee: ir.Expr, receiver: FlowValue | None, known: Known | None, state: State) -> State:
@@ -194,7 +181,7 @@ def _adopted(callee: ir.Expr, receiver: FlowValue | None, known: Known | None, s
 
 def _by_name(run: Run, call: ir.Call) -> Method | None:
     member = run.resolver.catalog.any_object.get(call.name) if isinstance(call.callee, ir.Attribute) else None
-    return member and Method(member, call.name)
+    return Method(member, call.name) if member else None
 
 
 def method_of(run: Run, bound: Bound, state: State, call: Term) -> Value | None:
@@ -208,9 +195,9 @@ def method_of(run: Run, bound: Bound, state: State, call: Term) -> Value | None:
         kind = receiver.type if isinstance(receiver, View) else cell.type  # type: ignore[union-attr]
         ref = handles.ref_of(receiver)
         member = catalog.member(kind, bound.name)
-        return member and Method(member, bound.name, Known(kind, None, ref.known if ref else None))
+        return Method(member, bound.name, Known(kind, None, ref.known if ref else None)) if member else None
     member = catalog.member(catalog.types[_BUILT_IN_TYPES[type(cell)]], bound.name) if cell else None
-    return member and Method(member, bound.name)
+    return Method(member, bound.name) if member else None
 
 
 def start(run: Run, invocation: Invocation, state: State, awaited: bool = False) -> list[Step]:
@@ -234,9 +221,7 @@ def start(run: Run, invocation: Invocation, state: State, awaited: bool = False)
     return each(
         steps,
         lambda after, value: (
-            [(after, value)]
-            if is_known and not is_tracked(value)
-            else wait_for(run, value, after, invocation.site)
+            [(after, value)] if is_known and not is_tracked(value) else wait_for(run, value, after, invocation.site)
         ),
     )
 
@@ -267,9 +252,7 @@ def unknown(run: Run, invocation: Invocation, state: State) -> list[Step]:
     receiver, call = invocation.receiver, invocation.node
     if call.name in MUTATORS and not state.handle(handles.ref_of(receiver)):
         return put(run, invocation, state)
-    given = tuple(
-        a.value for a in invocation.arguments if is_tracked(a.value) and not isinstance(a.value, View)
-    )
+    given = tuple(a.value for a in invocation.arguments if is_tracked(a.value) and not isinstance(a.value, View))
     if state.handle(receiver):
         assert type(receiver) is Ref
         handles.note_use(run, "use", receiver, state, invocation.site, call)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable
+from functools import partial
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
@@ -32,15 +33,13 @@ class Entry:
 
     def states(self) -> list[State]:
         steps: list[Step] = [(State(), None)]
-        for depends in frameworks.route_dependencies(self.resolver, self.function):
-            steps = self.inject(steps, depends, self.function.site, None)
+        for listed in frameworks.route_dependencies(self.resolver, self.function):
+            steps = self.inject(steps, listed, self.function.site, None)
         for parameter in self.function.parameters:
             depends = frameworks.dependency(self.resolver, parameter, self.run.frame)
             if depends and isinstance(depends.expr, ir.Call):
                 is_here = depends.expr.site.part is parameter.site.part
-                steps = self.inject(
-                    steps, depends, depends.expr.site if is_here else parameter.site, parameter.name
-                )
+                steps = self.inject(steps, depends, depends.expr.site if is_here else parameter.site, parameter.name)
             steps = [(self.with_parameter(state, parameter), None) for state, _ in steps]
         for decorator in self.function.decorators:
             steps = [step for state, _ in steps for step in self.decorated(state, decorator)]
@@ -55,16 +54,10 @@ class Entry:
             return state
         values = self.resolver.resolve(parameter, self.run.frame)
         if is_self and values and isinstance(values[0], Instance):
-            stores = any(
-                ir.last_name(store.target.base) == parameter.name for store in self.run.frame.links.stores
-            )
+            stores = any(ir.last_name(store.target.base) == parameter.name for store in self.run.frame.links.stores)
             return state.stored(ref, Object(values[0].cls)).bound(parameter.name, ref) if stores else state
         known = known_of(values)
-        if (
-            known
-            and known.type.scope == "value"
-            and (known.type.holds_connection or known.type.role == "view")
-        ):
+        if known and known.type.scope == "value" and (known.type.holds_connection or known.type.role == "view"):
             owner = next((source for source in known.lineage() if source.type.holds_connection), None)
             if owner and not handles.joins_connection(owner):
                 ref = replace(ref, known=owner)
@@ -107,19 +100,13 @@ class Entry:
             for after, value in provided:
                 if type(value) is Ref and value.trail and name:
                     self.run.names.setdefault(value.trail[0], name)
-                results.append(
-                    (self.run.keep(after, name, value if not isinstance(value, Thrown) else None), None)
-                )
+                results.append((self.run.keep(after, name, value if not isinstance(value, Thrown) else None), None))
         return distinct(results)
 
     def provide(self, depends: Term, state: State, site: Site, depth: int) -> list[Step]:
         """Runs a dependency after its own, unless this request has run it already."""
         provider = frameworks.provider(self.resolver, depends)
-        func = (
-            resolution.constructor(self.resolver, provider.cls)
-            if isinstance(provider, ClassValue)
-            else provider
-        )
+        func = resolution.constructor(self.resolver, provider.cls) if isinstance(provider, ClassValue) else provider
         if not isinstance(func, Func) or depth > 12:
             return [(state, None)]
         options = Options(self.resolver, depends)
@@ -129,39 +116,24 @@ class Entry:
             return [(state, unwrap(state.variables[cache]))]
         frame = Frame(func.function, func.outer)
         steps: list[Step] = [
-            (
-                state,
-                Invocation(
-                    Term(ir.Call(ir.unknown(), [ir.Spread(ir.unknown(), True)], {}, site), frame), provider
-                ),
-            )
+            (state, Invocation(Term(ir.Call(ir.unknown(), [ir.Spread(ir.unknown(), True)], {}, site), frame), provider))
         ]
         for parameter in func.function.parameters:
             if inner := frameworks.dependency(self.resolver, parameter, frame):
                 steps = each(
-                    steps,
-                    lambda s, call, p=parameter, d=inner: self.pass_on(call, p, d, frame, s, site, depth),
-                )  # type: ignore[misc]
+                    steps, partial(self.pass_on, Term(parameter, self.resolver.root(func.function)), inner, site, depth)
+                )
         steps = each(steps, lambda after, call: self.start(call, after, site, is_brief))
         return each(steps, lambda after, value: [(after.bound(cache, blocks.Entry(value, None)), value)])
 
     def pass_on(
-        self,
-        call: FlowValue | None,
-        parameter: ir.Parameter,
-        depends: Term,
-        frame: Frame,
-        state: State,
-        site: Site,
-        depth: int,
+        self, term: Term, depends: Term, site: Site, depth: int, state: State, call: FlowValue | None
     ) -> list[Step]:
-        assert isinstance(call, Invocation)
-        term = Term(parameter, self.resolver.root(frame.function))
+        parameter = term.expr
+        assert isinstance(call, Invocation) and isinstance(parameter, ir.Parameter)
 
         def extended(after: State, value: FlowValue | None) -> list[Step]:
-            return [
-                (after, replace(call, arguments=(*call.arguments, Argument(parameter.name, value, term))))
-            ]
+            return [(after, replace(call, arguments=(*call.arguments, Argument(parameter.name, value, term))))]
 
         return each(self.provide(depends, state, Site(site.part, site.index), depth + 1), extended)
 
@@ -175,9 +147,7 @@ class Entry:
             if type(value) is not Ref or not generators.is_generator(value, after):
                 return [(after, value)]
             steps = [
-                step
-                for step in generators.resume(self.run, value, after, site)
-                if step[1] is not generators.EXHAUSTED
+                step for step in generators.resume(self.run, value, after, site) if step[1] is not generators.EXHAUSTED
             ]
             for suspended, _ in steps:
                 lent = (ref for ref in generators.lent_by(value, suspended) if ref not in after.heap)

@@ -48,9 +48,7 @@ def _name(run: Run, node: ir.Name, state: State) -> FlowValue | None:
     return state.variables.get(node.id)
 
 
-def _closure(
-    run: Run, function: ir.Function, state: State, within: tuple[ir.Function, ...] = ()
-) -> FlowValue | None:
+def _closure(run: Run, function: ir.Function, state: State, within: tuple[ir.Function, ...] = ()) -> FlowValue | None:
     """A nested function sees its variables as they are when it is used, not when it was defined."""
     func = next((v for v in run.resolver.resolve(function, run.frame) if isinstance(v, Func)), None)
     captured = []
@@ -60,9 +58,9 @@ def _closure(
         if isinstance(sibling, ir.Function) and sibling is not function and sibling not in within:
             value = _closure(run, sibling, state, (*within, function))
             value = value if state.carries(value) else None
-        if is_tracked(value):
+        if value and is_tracked(value):
             captured.append((name, value))
-    return func and Closure(func, tuple(captured))  # type: ignore[arg-type]
+    return Closure(func, tuple(captured)) if func else None
 
 
 def _attribute(run: Run, node: ir.Attribute, state: State) -> FlowValue | None:
@@ -93,9 +91,7 @@ def _field(run: Run, ref: Ref, cell: Object, name: str) -> FlowValue | None:
     if name in fields or not fields:
         return fields.get(name)
     for ancestor in run.resolver.hierarchy.order(cell.cls):
-        for member in (
-            names.member_of(run.resolver, ancestor.body, name) if isinstance(ancestor, ir.Class) else ()
-        ):
+        for member in names.member_of(run.resolver, ancestor.body, name) if isinstance(ancestor, ir.Class) else ():
             if isinstance(member, Func) and "property" in member.traits:
                 returns = links_of(member.function).returns
                 return fields.get(ir.last_name(returns[-1])) if returns else None
@@ -117,9 +113,7 @@ def _sequence(run: Run, node: ir.Sequence, state: State) -> FlowValue | None:
     if any(isinstance(item, ir.Spread) for item in node.items):
         bags = [as_bag(value) for value in values if is_tracked(value)]
         return Bag(tuple(item for bag in bags for item in bag.items), any(bag.repeats for bag in bags))
-    return Record(
-        tuple(Argument(at, values[at], Term(item, run.frame)) for at, item in enumerate(node.items))
-    )
+    return Record(tuple(Argument(at, values[at], Term(item, run.frame)) for at, item in enumerate(node.items)))
 
 
 def _mapping(run: Run, node: ir.Mapping, state: State) -> FlowValue | None:
@@ -129,9 +123,7 @@ def _mapping(run: Run, node: ir.Mapping, state: State) -> FlowValue | None:
         if key is None and isinstance(value, Record):
             items += value.items
         elif is_tracked(value):
-            items.append(
-                Argument(str(key.value) if isinstance(key, ir.Constant) else "", value, Term(expr, run.frame))
-            )
+            items.append(Argument(str(key.value) if isinstance(key, ir.Constant) else "", value, Term(expr, run.frame)))
     return Record(tuple(items)) if items else None
 
 
@@ -149,8 +141,7 @@ def _operation(run: Run, node: ir.Operation, state: State) -> FlowValue | None:
         return Const(left == right)
     # What this function made is no other object, and is not None.
     is_decided = any(
-        type(v) is Ref and (v.kind == "own" or other is not None)
-        for v, other in ((left, right), (right, left))
+        type(v) is Ref and (v.kind == "own" or other is not None) for v, other in ((left, right), (right, left))
     )
     if is_decided or (isinstance(left, View | Closure | Invocation) and type(right) is Const):
         return Const(left == right) if not _may_be_absent(left) else None
@@ -169,11 +160,7 @@ def _negated(truth: bool | None) -> Const | None:
 def truth_of(value: FlowValue | None) -> bool | None:
     if type(value) is Const:
         return bool(value.value)
-    return (
-        True
-        if isinstance(value, Ref | View | Closure | Invocation | Bound) and not _may_be_absent(value)
-        else None
-    )
+    return True if isinstance(value, Ref | View | Closure | Invocation | Bound) and not _may_be_absent(value) else None
 
 
 _READERS: dict[type, Callable[[Run, Any, State], FlowValue | None]] = {
@@ -212,7 +199,7 @@ def branch(run: Run, test: ir.Expr, truth: bool, state: State, remember: bool) -
 
 def as_bag(value: FlowValue | None) -> Bag:
     if isinstance(value, Record):
-        return Bag(tuple(item.value for item in value.items if is_tracked(item.value)))
+        return Bag(tuple(item.value for item in value.items if item.value and is_tracked(item.value)))
     return value if isinstance(value, Bag) else Bag((value,) if value and is_tracked(value) else ())
 
 
@@ -260,9 +247,7 @@ def _store(run: Run, target: ir.Attribute | ir.Item, value: FlowValue | None, st
             fields = {name: field for name, field in cell.fields if name != target.name}
             is_flag = type(value) is Const and (value.value is None or isinstance(value.value, bool))
             fields |= {target.name: value} if value and (is_flag or is_tracked(value)) else {}
-            return state.stored(
-                base, replace(cell, fields=tuple(sorted(fields.items(), key=lambda field: field[0])))
-            )
+            return state.stored(base, replace(cell, fields=tuple(sorted(fields.items(), key=lambda field: field[0]))))
         member = run.resolver.catalog.member(cell.type, target.name) if isinstance(cell, Handle) else None
         if member and member.does == "autocommit":
             return state.changed(base, autocommit=value != Const(False))
@@ -280,14 +265,7 @@ def note_return(run: Run, value: FlowValue | None, state: State, site: Site) -> 
     for item in as_bag(value).items:
         ref = handles.ref_of(item)
         handle = state.handle(ref)
-        if (
-            ref
-            and handle
-            and isinstance(item, View)
-            and item.type.unrun
-            and handle.released
-            and ref.kind == "own"
-        ):
+        if ref and handle and isinstance(item, View) and item.type.unrun and handle.released and ref.kind == "own":
             run.record(Handover(site, ref, "query"))
         elif ref and handle and (not isinstance(item, View) or item.type.minds_use):
             handles.note_use(run, "return", ref, state, site)

@@ -44,9 +44,7 @@ def subject(expr: ir.Expr, depth: int = 0) -> Hashable:
 def _definition(name: ir.Name) -> ir.Expr | None:
     definition = name.definition
     while True:
-        if isinstance(definition, ir.Checked):
-            definition = definition.value
-        elif isinstance(definition, ir.Declared) and definition.value:
+        if isinstance(definition, ir.Checked) or (isinstance(definition, ir.Declared) and definition.value):
             definition = definition.value
         elif isinstance(definition, ir.Changed) and definition.path and not definition.call:
             definition = definition.base
@@ -131,7 +129,7 @@ def is_fixed(key: Hashable) -> bool:
 def is_portable(key: Hashable) -> bool:
     """Whether a caller could test the same thing."""
     return type(key) is tuple and all(
-        type(inner) is not tuple and not isinstance(inner, ir.Expr) or is_portable(inner) for inner in key
+        (type(inner) is not tuple and not isinstance(inner, ir.Expr)) or is_portable(inner) for inner in key
     )
 
 
@@ -139,6 +137,4 @@ def translated(key: Hashable, arguments: Callable[[str], Hashable]) -> Hashable:
     """A callee's key in its caller's terms."""
     if type(key) is not tuple or key[0] == "constant":
         return key
-    return (
-        arguments(key[1]) if key[0] == "parameter" else tuple(translated(inner, arguments) for inner in key)
-    )
+    return arguments(key[1]) if key[0] == "parameter" else tuple(translated(inner, arguments) for inner in key)

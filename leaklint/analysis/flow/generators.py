@@ -36,9 +36,7 @@ EXHAUSTED = Const(StopIteration)
 def create(run: Run, invocation: Invocation, state: State) -> list[Step]:
     assert isinstance(invocation.target, Func)
     ref = Ref("own", None, (invocation.site,))
-    return [
-        (handles.allocate(run, ref, Coroutine(invocation, "manager" in invocation.target.traits), state), ref)
-    ]
+    return [(handles.allocate(run, ref, Coroutine(invocation, "manager" in invocation.target.traits), state), ref)]
 
 
 def suspend(run: Run, node: ir.Yield, state: State) -> list[Step]:
@@ -48,9 +46,7 @@ def suspend(run: Run, node: ir.Yield, state: State) -> list[Step]:
     if type(own) is Ref:
         variables = run.summaries.swept(run.frame.function, state, run.at).variables
         kept = tuple((name, held) for name, held in variables.items() if name != SELF)
-        run.leave(
-            "yield", state.changed(own, frame=run.frame, at=run.at + 1, variables=kept), value, node.site
-        )
+        run.leave("yield", state.changed(own, frame=run.frame, at=run.at + 1, variables=kept), value, node.site)
         return []
     for ref, _ in list(state.handles(value)) if value else ():
         state = handles.presumed_used(ref, state) if ref.kind == "own" else state
@@ -126,16 +122,14 @@ def take_one(run: Run, invocation: Invocation, ref: Ref, state: State) -> list[S
 def next_item(run: Run, loop: ir.Loop, state: State, is_first: bool) -> list[Step]:
     subject = state.variables.get(loop)
     if type(subject) is Ref and is_generator(subject, state):
-        return [
-            _in_loop(subject, loop, after, value) for after, value in resume(run, subject, state, loop.site)
-        ]
+        return [_in_loop(subject, loop, after, value) for after, value in resume(run, subject, state, loop.site)]
     steps = (
         actions.iterate(run, loop, subject, state)
         if is_first and not isinstance(subject, Bag | Record)
         else [(state, None)]
     )
-    item = evaluation.as_bag(subject) if isinstance(subject, Bag | Record) else None
-    item = item.items[0] if item and len(item.items) == 1 else item
+    bag = evaluation.as_bag(subject) if isinstance(subject, Bag | Record) else None
+    item = bag.items[0] if bag and len(bag.items) == 1 else bag
     results: list[Step] = []
     for after, value in steps:
         if isinstance(value, Thrown):
@@ -166,12 +160,8 @@ def _is_never_empty(run: Run, iterable: ir.Expr) -> bool:
         numbers = [0, *(bound.value for bound in bounds if bound and isinstance(bound.value, int))]
         return len(numbers) > len(bounds) and numbers[-2] < numbers[-1]
     values = run.resolver.resolve(iterable, run.frame) if isinstance(iterable, ir.Name | ir.Sequence) else ()
-    literals = [
-        value.expr for value in values if isinstance(value, Term) and isinstance(value.expr, ir.Sequence)
-    ]
-    return len(literals) == len(values) > 0 and all(
-        any(type(i) is not ir.Spread for i in s.items) for s in literals
-    )
+    literals = [value.expr for value in values if isinstance(value, Term) and isinstance(value.expr, ir.Sequence)]
+    return len(literals) == len(values) > 0 and all(any(type(i) is not ir.Spread for i in s.items) for s in literals)
 
 
 def abandon(run: Run, ref: FlowValue | None, state: State, by_error: bool) -> list[Step]:

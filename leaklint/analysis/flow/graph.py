@@ -210,16 +210,12 @@ class _Builder:
             self.emit(Rethrow(handling))
             return
         builds_exception = isinstance(node.value, ir.Call) and node.value.name[:1].isupper()
-        for operand in (
-            ir.operands(node.value) if node.value and builds_exception else filter(None, [node.value])
-        ):
+        for operand in ir.operands(node.value) if node.value and builds_exception else filter(None, [node.value]):
             self.compute(operand)
         self.emit(Throw(node))
 
     def on_Jump(self, node: ir.Jump) -> None:
-        loop = self.unwind(
-            lambda scope: bool(scope.breaks_to if node.kind == "break" else scope.continues_at)
-        )
+        loop = self.unwind(lambda scope: bool(scope.breaks_to if node.kind == "break" else scope.continues_at))
         if target := loop and (loop.breaks_to if node.kind == "break" else loop.continues_at):
             self.emit(Goto(target))
 
@@ -297,9 +293,7 @@ class _Builder:
             self.try_except(node)
             return
         failed, end = Label(), Label()
-        inner: list[ir.Stmt] = (
-            [ir.Try(node.body, node.handlers, node.otherwise, [])] if node.handlers else node.body
-        )
+        inner: list[ir.Stmt] = [ir.Try(node.body, node.handlers, node.otherwise, [])] if node.handlers else node.body
         self.scoped(_Scope(self.on_error, lambda: self.block(node.final)), failed, inner)
         self.block(node.final)
         self.emit(Goto(end))

@@ -48,13 +48,7 @@ def reach(run: Run, known: Known | None, state: State) -> tuple[State, FlowValue
     owner: Known | None = known
     while owner and not owner.type.holds_connection:
         shared = owner.type.belongs_to
-        owner = (
-            run.resolver.known(shared)
-            if shared
-            else owner.source
-            if owner.type.role in ("view", None)
-            else None
-        )
+        owner = run.resolver.known(shared) if shared else owner.source if owner.type.role in ("view", None) else None
     if owner is None or joins_connection(owner):
         return state, None
     ref = run.summaries.ambient(owner)
@@ -65,26 +59,17 @@ def reach(run: Run, known: Known | None, state: State) -> tuple[State, FlowValue
 
 def joins_connection(known: Known) -> bool:
     """Whether a session is bound to a connection, and so takes none of its own."""
-    return known.type.role == "session" and any(
-        source.type.role == "connection" for source in known.lineage()
-    )
+    return known.type.role == "session" and any(source.type.role == "connection" for source in known.lineage())
 
 
 def note_use(
-    run: Run,
-    kind: Literal["use", "release", "return"],
-    ref: Ref,
-    state: State,
-    site: Site,
-    call: ir.Call | None = None,
+    run: Run, kind: Literal["use", "release", "return"], ref: Ref, state: State, site: Site, call: ir.Call | None = None
 ) -> None:
     handle = state.handle(ref)
     if handle is None:
         return
     blocks = list(ir.enclosing(call)) if call and handle.type.shared_repair else []
-    is_guarded = any(
-        isinstance(block, ir.With) and run.summaries.is_lock(block, run.frame) for block in blocks
-    )
+    is_guarded = any(isinstance(block, ir.With) and run.summaries.is_lock(block, run.frame) for block in blocks)
     run.record(Use(kind, site, ref, handle.type, handle.released, is_guarded))
     loop = handle.provider
     if (
@@ -106,11 +91,7 @@ def queried(run: Run, ref: Ref, state: State, site: Site, writes: bool = False) 
     if (takes and not handle.holding) or (kind.scope != "value" and not handle.is_held):
         run.pause(state, "acquire", "", site, ref)
     # Whether somebody else's connection is in autocommit cannot be seen.
-    begins = (
-        handle.holding
-        and not handle.autocommit
-        and kind.implicit_begin in ("always", "writes" if writes else "")
-    )
+    begins = handle.holding and not handle.autocommit and kind.implicit_begin in ("always", "writes" if writes else "")
     return state.changed(
         ref,
         holding=handle.holding or takes,
@@ -141,9 +122,7 @@ def ended(run: Run, ref: Ref, state: State, site: Site, committed: bool, by_bloc
         return released(run, ref, state, site)
     holding = handle.holding and handle.type.role != "session"
     was_reset = ref.kind == "ambient" and (handle.was_reset or not by_block or handle.type.role == "session")
-    after = state.changed(
-        ref, holding=holding, in_transaction=False, begun=None, wrote=False, was_reset=was_reset
-    )
+    after = state.changed(ref, holding=holding, in_transaction=False, begun=None, wrote=False, was_reset=was_reset)
     return _settled(run, ref, state, after, site)
 
 
@@ -174,20 +153,14 @@ def found_to_be(run: Run, ref: Ref, closed: bool, state: State) -> State | None:
     if not closed:
         return None if handle.released and not handle.type.pooled else state
     return (
-        state.changed(ref, holding=False, in_transaction=False, begun=None)
-        if handle.type.free_when_closed
-        else state
+        state.changed(ref, holding=False, in_transaction=False, begun=None) if handle.type.free_when_closed else state
     )
 
 
 def escape(run: Run, value: object, state: State, how: Literal["passed", "yielded", "stored"]) -> State:
     """Someone else may now release whatever can be reached from the value."""
     for ref, handle in list(state.handles(value)) if value else ():
-        if (
-            ref.kind != "ambient"
-            and not handle.is_loan
-            and _PERMANENCE.index(how) > _PERMANENCE.index(handle.escaped)
-        ):
+        if ref.kind != "ambient" and not handle.is_loan and _PERMANENCE.index(how) > _PERMANENCE.index(handle.escaped):
             state = state.changed(ref, escaped=how)
     return state
 

@@ -57,31 +57,25 @@ def construct(run: Run, invocation: Invocation, cls: ir.Class, state: State) -> 
 
     if initialiser:
         state = handles.allocate(run, ref, Object(cls), state)
-        return each(
-            function(run, replace(invocation, target=initialiser, receiver=ref), initialiser, state), finish
-        )
+        return each(function(run, replace(invocation, target=initialiser, receiver=ref), initialiser, state), finish)
     tracked = [argument for argument in invocation.arguments if is_tracked(argument.value)]
     declared = _declared_fields(run, cls) if tracked else []
     fields = [
-        (a.key if isinstance(a.key, str) else "".join(declared[a.key : a.key + 1]), a.value) for a in tracked
+        (a.key if isinstance(a.key, str) else "".join(declared[a.key : a.key + 1]), a.value) for a in tracked if a.value
     ]
     return finish(handles.allocate(run, ref, Object(cls, tuple(fields)), state), None)
 
 
 def _declared_fields(run: Run, cls: ir.Class) -> list[str]:
     finals = (run.resolver.root(part.block).links.final for part in cls.body.parts if not part.name)
-    return [
-        name for final in finals for name, definition in final.items() if isinstance(definition, ir.Declared)
-    ]
+    return [name for final in finals for name, definition in final.items() if isinstance(definition, ir.Declared)]
 
 
 def bind(run: Run, invocation: Invocation, func: Func, state: State) -> tuple[State, Frame, Variables]:
     """The callee's frame, and its variables that start out tracked."""
     arguments = invocation.arguments
     named: dict[str, Value] = {a.key: a.term for a in arguments if isinstance(a.key, str)}
-    frame = resolution.enter_frame(
-        func, invocation.call, [a.term for a in arguments if isinstance(a.key, int)], named
-    )
+    frame = resolution.enter_frame(func, invocation.call, [a.term for a in arguments if isinstance(a.key, int)], named)
     parameters, tested = func.function.parameters, run.summaries.graph(func.function).tested
     variables: Variables = dict(invocation.captured)
     unmatched = {argument.term: argument for argument in arguments}
@@ -113,9 +107,7 @@ def _gathered(parameter: ir.Parameter, unmatched: dict[Term, Argument]) -> Varia
     for argument in extra:
         del unmatched[argument.term]
     return {
-        parameter.name: Record(
-            tuple(a if isinstance(a.key, str) else replace(a, key=at) for at, a in enumerate(extra))
-        )
+        parameter.name: Record(tuple(a if isinstance(a.key, str) else replace(a, key=at) for at, a in enumerate(extra)))
     }
 
 
@@ -152,11 +144,9 @@ def apply(
         and _is_callback(run, invocation, invocation.target)
     )
     for event in summary.events:
-        _relay(
-            run, event, state, site, ours, slots.keys(), frame.function if is_callback else None, invocation
-        )
+        _relay(run, event, state, site, ours, slots.keys(), frame.function if is_callback else None, invocation)
     keys = _argument_keys(run, frame, invocation)
-    results = []
+    results: list[tuple[str, Step]] = []
     for outcome in summary.outcomes:
         if after := _after(run, outcome, state, passed, ours, keys):
             results.append((outcome.kind, (after, renamed(outcome.value, ours))))
@@ -184,23 +174,13 @@ def _relay(
     if isinstance(event, Use):
         ref = ours(event.ref)
         before = state.handle(ref)
-        if (
-            event.kind != "return"
-            and not event.is_guarded
-            and before
-            and (event.released or not before.released)
-        ):
-            handles.note_use(run, event.kind, ref, state, site, invocation and invocation.node)
+        if event.kind != "return" and not event.is_guarded and before and (event.released or not before.released):
+            handles.note_use(run, event.kind, ref, state, site, invocation.node if invocation else None)
         elif event.kind == "use" and not before:
             run.record(replace(event, site=site, released=None))
     elif isinstance(event, Settlement):
         run.record(
-            replace(
-                event,
-                ref=ours(event.ref),
-                site=site,
-                after_error=event.after_error or state.cause is not None,
-            )
+            replace(event, ref=ours(event.ref), site=site, after_error=event.after_error or state.cause is not None)
         )
     elif isinstance(event, Ended):
         run.record(replace(event, ref=ours(event.ref)))
@@ -251,9 +231,7 @@ def _argument_keys(run: Run, frame: Frame, invocation: Invocation | None) -> Cal
             return facts.subject(bound.expr)
         if bound and isinstance(invocation.node.callee, ir.Attribute):
             return facts.subject(invocation.node.callee.base)
-        default = next(
-            (p.default for p in frame.function.parameters if p.name == name and not frame.is_open), None
-        )
+        default = next((p.default for p in frame.function.parameters if p.name == name and not frame.is_open), None)
         return facts.subject(default) if isinstance(default, ir.Constant) else ir.unknown()
 
     return key
@@ -291,21 +269,14 @@ def _after(
             # Only a connection that is handed over as itself becomes the caller's duty.
             is_handed_over = ref in given and cell.escaped != "stored"
             cell = replace(
-                cell,
-                escaped="" if is_handed_over else "stored" if cell.escaped or _is_kept(ref, outcome) else "",
+                cell, escaped="" if is_handed_over else "stored" if cell.escaped or _is_kept(ref, outcome) else ""
             )
         if ref.kind == "ambient" and ref in state.heap and isinstance(cell, Handle) and cell.is_untouched:
             continue
         cell = renamed(cell, ours)
         if ref.kind == "argument" and ours(ref).kind == "ambient" and isinstance(cell, Handle):
-            cell = replace(
-                cell, released=None, escaped="", was_reset=cell.was_reset or cell.released is not None
-            )
-        state = (
-            handles.allocate(run, ours(ref), cell, state)
-            if ref.kind == "own"
-            else state.stored(ours(ref), cell)
-        )
+            cell = replace(cell, released=None, escaped="", was_reset=cell.was_reset or cell.released is not None)
+        state = handles.allocate(run, ours(ref), cell, state) if ref.kind == "own" else state.stored(ours(ref), cell)
     return state
 
 

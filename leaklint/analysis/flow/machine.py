@@ -38,9 +38,7 @@ class Outcome(Struct):
 class Run:
     """One pass over one function, from given states."""
 
-    def __init__(
-        self, summaries: Summaries, frame: Frame, watching: bool = False, precision: int = 1
-    ) -> None:
+    def __init__(self, summaries: Summaries, frame: Frame, watching: bool = False, precision: int = 1) -> None:
         self.summaries = summaries
         self.resolver = summaries.resolver
         self.frame = frame
@@ -69,9 +67,7 @@ class Run:
             # A caller has all that it needs to hear, so what else this function calls can go unread.
             self.watching = self.watching and bool(self._unseen_pauses)
 
-    def pause(
-        self, state: State, kind: PauseKind, what: str, site: Site, taken: Ref | Known | None = None
-    ) -> None:
+    def pause(self, state: State, kind: PauseKind, what: str, site: Site, taken: Ref | Known | None = None) -> None:
         held = state.held()
         if held or self.watching:
             self.record(Pause(kind, what, (site,), held, state.let_go(), taken))
@@ -98,11 +94,10 @@ class Run:
             start = heapq.heappop(self._queue)
             for state in self._gathered(start, self._waiting.pop(start)):
                 self.at = start
-                current: State | None = state
-                while current := _EXECUTE[type(code[self.at])](self, code[self.at], current):
-                    self.at += 1
+                while after := _EXECUTE[type(code[self.at])](self, code[self.at], state):
+                    self.at, state = self.at + 1, after
                     if self.at in joins or self.at in self._waiting:
-                        self.enqueue(self.at, current)
+                        self.enqueue(self.at, state)
                         break
 
     def _gathered(self, at: int, states: list[State]) -> list[State]:
@@ -146,11 +141,7 @@ class Run:
         return [state for state in seen if state not in before]
 
     def leave(
-        self,
-        kind: Literal["return", "raise", "yield"],
-        state: State,
-        value: FlowValue | None,
-        site: Site | None,
+        self, kind: Literal["return", "raise", "yield"], state: State, value: FlowValue | None, site: Site | None
     ) -> None:
         key = kind, None if type(value) is Const else value, state.heap_key()
         if earlier := self.outcomes.get(key):
@@ -206,14 +197,10 @@ class Run:
 
     def on_Wait(self, step: g.Wait, state: State) -> State | None:
         steps = calls.wait_for(self, evaluation.value_of(self, step.node.value, state), state, step.node.site)
-        return self.proceed(
-            steps, step.node.site, lambda after, value: self.keep(after, step.node, value), "await"
-        )
+        return self.proceed(steps, step.node.site, lambda after, value: self.keep(after, step.node, value), "await")
 
     def on_Suspend(self, step: g.Suspend, state: State) -> State | None:
-        return self.proceed(
-            generators.suspend(self, step.node, state), step.node.site, lambda after, _: after, "yield"
-        )
+        return self.proceed(generators.suspend(self, step.node, state), step.node.site, lambda after, _: after, "yield")
 
     def on_Assign(self, step: g.Assign, state: State) -> State:
         value = evaluation.value_of(self, step.value, state)
@@ -288,9 +275,7 @@ class Run:
         value = step.statement.value
         name = ir.last_name(value.callee if isinstance(value, ir.Call) else value) if value else ""
         if name != "SystemExit":  # The process is about to end, and owes nothing.
-            self.throw(
-                state, Thrown("error", name if name[:1].isupper() else ""), step.statement.site, "raise"
-            )
+            self.throw(state, Thrown("error", name if name[:1].isupper() else ""), step.statement.site, "raise")
 
     def on_Rethrow(self, step: g.Rethrow, state: State) -> None:
         thrown = state.variables[step.exception]
@@ -305,7 +290,5 @@ class Run:
 
 
 _EXECUTE: dict[type, Callable[[Run, Any, State], State | None]] = {
-    getattr(g, name.removeprefix("on_")): method
-    for name, method in vars(Run).items()
-    if name.startswith("on_")
+    getattr(g, name.removeprefix("on_")): method for name, method in vars(Run).items() if name.startswith("on_")
 }

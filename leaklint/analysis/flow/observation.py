@@ -144,11 +144,7 @@ class _Observer:
                 self.observation.open_transactions.append(OpenTransaction(ref, handle, exit))
             if ref.kind == "ambient" and handle.holding and not raises:
                 self.observation.left_holding.append(ref)
-            if (
-                (ref.kind == "own" or handle.taken)
-                and not handle.is_loan
-                and self.function.kind == "function"
-            ):
+            if (ref.kind == "own" or handle.taken) and not handle.is_loan and self.function.kind == "function":
                 if ref in returned or handle.escaped:
                     self.handed_on.add(handle.taken or ref.trail[0])
                 if handle.owes and ref not in returned:
@@ -188,9 +184,7 @@ class _Observer:
                     steps += [(step, step[0].cause) for step in left]
         for event in trace:
             if isinstance(event, Settlement) and event.ref.kind == "own":
-                run.record(
-                    replace(event, ref=replace(event.ref, trail=event.ref.trail[1:]), after_escape=False)
-                )
+                run.record(replace(event, ref=replace(event.ref, trail=event.ref.trail[1:]), after_escape=False))
         for (state, value), cause in steps:
             for acquired, handle in state.handles():
                 if acquired.kind == "own" and handle.owes and not (handle.escaped or handle.is_loan):
@@ -201,14 +195,8 @@ class _Observer:
     def through_decorator(self) -> None:
         """A decorator that opens a connection holds it around this function's own waits."""
         run, function = self.run, self.function
-        funcs = (
-            self.resolver.resolve(function, run.frame.outer)
-            if function.decorators and run.frame.outer
-            else ()
-        )
-        wrapper = next(
-            (decorators.wrapper_of(self.resolver, func) for func in funcs if isinstance(func, Func)), None
-        )
+        funcs = self.resolver.resolve(function, run.frame.outer) if function.decorators and run.frame.outer else ()
+        wrapper = next((decorators.wrapper_of(self.resolver, func) for func in funcs if isinstance(func, Func)), None)
         if wrapper is None:
             return
         anything = ir.Spread(ir.unknown())
@@ -266,9 +254,7 @@ class _Observer:
         return True
 
     def is_driven_as_provider(self) -> bool:
-        return (
-            frameworks.registration(self.resolver, self.function) is not None or "manager" in self.handed_to()
-        )
+        return frameworks.registration(self.resolver, self.function) is not None or "manager" in self.handed_to()
 
     def runs_on_own_thread(self) -> bool:
         return "thread" in self.handed_to()

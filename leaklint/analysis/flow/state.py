@@ -52,32 +52,24 @@ class State(Struct, eq=False):
 
     def key(self) -> Hashable:
         """States with one key hold the same things, and may merge."""
-        return frozenset(
-            [item for item in self.variables.items() if type(item[1]) is not Const]
-        ), self.heap_key()
+        return frozenset([item for item in self.variables.items() if type(item[1]) is not Const]), self.heap_key()
 
     def heap_key(self) -> Hashable:
-        """Ambient connections are left out, or each would double the states: one counts as held if any path holds it."""
+        """Ambient connections are left out, or each would double the states. One is held if any path holds it."""
         return frozenset([item for item in self.heap.items() if item[0].kind != "ambient" or item[1].begun])  # type: ignore[union-attr]
 
     def merged(self, other: State) -> State:
         """What both know. It is `self` if that is all of it."""
         variables, facts = self.variables, self.facts
         if variables is not other.variables:
-            variables = {
-                name: value for name, value in variables.items() if other.variables.get(name) == value
-            }
+            variables = {name: value for name, value in variables.items() if other.variables.get(name) == value}
         if facts is not other.facts:
             facts = {
-                key: fact
-                for key, fact in facts.items()
-                if key in other.facts and other.facts[key].value == fact.value
+                key: fact for key, fact in facts.items() if key in other.facts and other.facts[key].value == fact.value
             }
         cause = self.cause and other.cause and self.cause
         heap = self.heap if self.heap == other.heap else _joined(self, other)
-        unchanged = (
-            len(variables) == len(self.variables) and len(facts) == len(self.facts) and cause is self.cause
-        )
+        unchanged = len(variables) == len(self.variables) and len(facts) == len(self.facts) and cause is self.cause
         return self if unchanged and heap == self.heap else State(variables, heap, facts, cause)
 
     def bound(self, variable: object, value: FlowValue | None) -> State:
@@ -109,10 +101,7 @@ class State(Struct, eq=False):
     def renamed(self, names: Callable[[Ref], Ref]) -> State:
         variables = {name: renamed(value, names) for name, value in self.variables.items()}
         return State(
-            variables,
-            {names(ref): renamed(cell, names) for ref, cell in self.heap.items()},
-            self.facts,
-            self.cause,
+            variables, {names(ref): renamed(cell, names) for ref, cell in self.heap.items()}, self.facts, self.cause
         )
 
     def handle(self, ref: object) -> Handle | None:
@@ -172,20 +161,14 @@ def _joined(one: State, other: State) -> dict[Ref, Cell]:
         if ref.kind == "ambient":
             handles = [handle for state in (one, other) if (handle := state.handle(ref))]
             strongest = max(handles, key=lambda handle: (handle.in_transaction, handle.holding))
-            heap[ref] = replace(
-                strongest, was_reset=len(handles) == 2 and all(handle.was_reset for handle in handles)
-            )
+            heap[ref] = replace(strongest, was_reset=len(handles) == 2 and all(handle.was_reset for handle in handles))
     return heap
 
 
 def _matters(ref: Ref, cell: Cell) -> bool:
     if isinstance(cell, Handle):
         return ref.kind == "argument" or not cell.is_untouched
-    return (
-        ref.kind != "own"
-        or isinstance(cell, Task)
-        or (isinstance(cell, Coroutine) and cell.frame is not None)
-    )
+    return ref.kind != "own" or isinstance(cell, Task) or (isinstance(cell, Coroutine) and cell.frame is not None)
 
 
 Step = tuple[State, FlowValue | None]
@@ -202,9 +185,7 @@ def may_fail(
 def each(steps: Iterable[Step], then: Callable[[State, FlowValue | None], Iterable[Step]]) -> list[Step]:
     """Carries on from each step that did not raise."""
     return [
-        after
-        for state, value in steps
-        for after in ([(state, value)] if type(value) is Thrown else then(state, value))
+        after for state, value in steps for after in ([(state, value)] if type(value) is Thrown else then(state, value))
     ]
 
 

@@ -48,10 +48,7 @@ class Summaries:
 
     def swept(self, function: ir.Function, state: State, at: int) -> State:
         if function not in self._liveness:
-            always = {
-                generators.SELF,
-                *(parameter.name for parameter in function.parameters[:1] if function.method_of),
-            }
+            always = {generators.SELF, *(parameter.name for parameter in function.parameters[:1] if function.method_of)}
             self._liveness[function] = Liveness(self.graph(function), always)
         liveness = self._liveness[function]
         return state.swept(lambda variable: liveness.is_live(variable, at))
@@ -71,9 +68,7 @@ class Summaries:
     ) -> Summary | None:
         """None if the function is already being summarised, or is too complex. `at` resumes a generator."""
         function = frame.function
-        callbacks = tuple(
-            value.func.function for value in entry.variables.values() if isinstance(value, Closure)
-        )
+        callbacks = tuple(value.func.function for value in entry.variables.values() if isinstance(value, Closure))
         activation = function, frame.outer, callbacks, at
         if activation in self._open:
             variants, opened = self._open[activation]
@@ -81,9 +76,7 @@ class Summaries:
         if self._nesting[function] >= MAX_NESTING:
             return None
         constants = frozenset(item for item in entry.variables.items() if type(item[1]) is Const)
-        variants = self._variants.setdefault(
-            (activation, at and frame, thrown, watching, entry.key(), constants), {}
-        )
+        variants = self._variants.setdefault((activation, at and frame, thrown, watching, entry.key(), constants), {})
         known: dict[tuple[str, int], Hashable] = {}
         for made_in, summary in list(variants.items()):
             if made_in is frame or self._agree(made_in, frame, known):
@@ -91,9 +84,7 @@ class Summaries:
         self._open[activation] = variants, frame
         self._nesting[function] += 1
         try:
-            return self.resolver.recursion.answer(
-                variants, frame, None, self._make, frame, entry, watching, at, thrown
-            )
+            return self.resolver.recursion.answer(variants, frame, None, self._make, frame, entry, watching, at, thrown)
         finally:
             del self._open[activation]
             self._nesting[function] -= 1
@@ -108,9 +99,7 @@ class Summaries:
                 return False
         return True
 
-    def _make(
-        self, frame: Frame, entry: State, watching: bool, at: int, thrown: Thrown | None
-    ) -> Summary | None:
+    def _make(self, frame: Frame, entry: State, watching: bool, at: int, thrown: Thrown | None) -> Summary | None:
         run = Run(self, frame, watching)
         if thrown:
             run.at = at - 1
@@ -124,12 +113,7 @@ class Summaries:
         outcomes, run.outcomes = run.outcomes, {}
         for outcome in outcomes.values():
             value = outcome.value
-            run.leave(
-                outcome.kind,
-                _visible(outcome),
-                Thrown(value.kind) if isinstance(value, Thrown) else value,
-                None,
-            )
+            run.leave(outcome.kind, _visible(outcome), Thrown(value.kind) if isinstance(value, Thrown) else value, None)
         return Summary(list(run.outcomes.values()), _exported(run))
 
 
@@ -138,9 +122,7 @@ def _visible(outcome: Outcome) -> State:
     state = outcome.state
     theirs = [ref for ref in state.heap if ref.kind != "own"]
     working = [
-        r
-        for r, cell in state.heap.items()
-        if isinstance(cell, Task) and any(u.kind != "own" for u in refs_in(cell))
+        r for r, cell in state.heap.items() if isinstance(cell, Task) and any(u.kind != "own" for u in refs_in(cell))
     ]
     heap = {ref: state.heap[ref] for ref in state.reachable((outcome.value, *theirs, *working), True)}
     portable = {key: fact for key, fact in state.facts.items() if facts.is_portable(key)}
@@ -153,16 +135,8 @@ def _exported(run: Run) -> list[Event]:
     for event in run.trace:
         if isinstance(event, Pause):
             held = event.held if event.callback else tuple(ref for ref in event.held if ref.kind != "own")
-            taken = (
-                event.taken.known
-                if isinstance(event.taken, Ref) and event.taken.kind == "own"
-                else event.taken
-            )
-            chain = (
-                event.chain
-                if len(event.chain) <= MAX_CHAIN
-                else (*event.chain[: MAX_CHAIN - 1], event.chain[-1])
-            )
+            taken = event.taken.known if isinstance(event.taken, Ref) and event.taken.kind == "own" else event.taken
+            chain = event.chain if len(event.chain) <= MAX_CHAIN else (*event.chain[: MAX_CHAIN - 1], event.chain[-1])
             pool = (taken.type, taken.pool.identity) if isinstance(taken, Known) else taken
             events.setdefault(
                 (event.kind, held, event.let_go, pool, event.anchor),

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Hashable, Iterator
+from functools import partial
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
@@ -11,16 +12,7 @@ from msgspec.structs import replace
 from leaklint.analysis.flow import calls, evaluation, handles, invoke
 from leaklint.analysis.flow.events import Handover, Pause, Settlement, Sharing, Spawn, Stream, Trace, Use
 from leaklint.analysis.flow.state import State, Step, distinct, each, may_fail
-from leaklint.analysis.flow.tracked import (
-    Bag,
-    Coroutine,
-    FlowValue,
-    Invocation,
-    Ref,
-    Task,
-    Thrown,
-    is_tracked,
-)
+from leaklint.analysis.flow.tracked import Bag, Coroutine, FlowValue, Invocation, Ref, Task, Thrown, is_tracked
 from leaklint.analysis.values import containers
 from leaklint.analysis.values.domain import Func, Known, Method, Term
 from leaklint.analysis.values.options import argument_at
@@ -44,12 +36,8 @@ def drain(run: Run, ref: Ref, state: State, site: Site) -> list[Step]:
 def _attempt(run: Run, work: FlowValue | None, state: State, site: Site) -> list[Step]:
     """Runs a call, a coroutine or a generator to its end."""
     if isinstance(work, Invocation):
-        is_async = isinstance(work.target, Method) or (
-            isinstance(work.target, Func) and work.target.function.is_async
-        )
-        return each(
-            calls.start(run, work, state, is_async), lambda after, value: _attempt(run, value, after, site)
-        )
+        is_async = isinstance(work.target, Method) or (isinstance(work.target, Func) and work.target.function.is_async)
+        return each(calls.start(run, work, state, is_async), lambda after, value: _attempt(run, value, after, site))
     if type(work) is Ref and isinstance(state.heap.get(work), Coroutine):
         return drain(run, work, state, site)
     return [(state, None)]
@@ -69,13 +57,9 @@ def gather(run: Run, invocation: Invocation, state: State) -> list[Step]:
         bag = evaluation.as_bag(argument.value)
         for work in bag.items:
             with run.aside() as trace:
-                steps = distinct(each(steps, lambda after, _, work=work: _finish(run, work, after, site)))  # type: ignore[misc]
+                steps = distinct(each(steps, partial(_finish, run, work, site)))
             for event in trace:
-                run.record(
-                    replace(event, chain=(site, *event.chain[1:]))
-                    if _is_elsewhere(event, work, run)
-                    else event
-                )  # type: ignore[type-var]
+                run.record(event)
                 if isinstance(event, Use):
                     kinds[event.ref] = event.type
             users.update(dict.fromkeys(_used(trace, unguarded=True), 2 if bag.repeats else 1))
@@ -92,15 +76,9 @@ def gather(run: Run, invocation: Invocation, state: State) -> list[Step]:
     )
 
 
-def _is_elsewhere(event: object, work: FlowValue, run: Run) -> bool:
-    return isinstance(event, Pause) and isinstance(work, Invocation) and work.call.frame is not run.frame
-
-
-def _finish(run: Run, work: FlowValue, state: State, site: Site) -> list[Step]:
+def _finish(run: Run, work: FlowValue, site: Site, state: State, _: object) -> list[Step]:
     return (
-        _attempt(run, work, state, site)
-        if isinstance(work, Invocation)
-        else [(joined(run, work, state, site), None)]
+        _attempt(run, work, state, site) if isinstance(work, Invocation) else [(joined(run, work, state, site), None)]
     )
 
 
@@ -110,9 +88,7 @@ def spawn(run: Run, invocation: Invocation, method: Method, state: State) -> lis
     work = invocation.work or invocation.argument(method.member.argument)
     watching, run.watching = (
         run.watching,
-        run.watching
-        or state.is_exposed()
-        or (kind == "thread" and run.summaries.relevance.vocabulary.closes_threads),
+        run.watching or state.is_exposed() or (kind == "thread" and run.summaries.relevance.vocabulary.closes_threads),
     )
     with run.aside() as trace:
         # The work holds none of what this function holds.
@@ -123,9 +99,7 @@ def spawn(run: Run, invocation: Invocation, method: Method, state: State) -> lis
         for event in trace
         if isinstance(event, Settlement) or (isinstance(event, Use) and event.kind == "release")
     }
-    uses = tuple(
-        ref for ref in _used(trace) if ref in state.heap and ref.kind != "ambient" and ref not in released
-    )
+    uses = tuple(ref for ref in _used(trace) if ref in state.heap and ref.kind != "ambient" and ref not in released)
     if kind in ("thread", "process"):
         run.record(_spawned(run, kind, _start_of(method, site), work, trace))
     if kind == "stream":
@@ -174,12 +148,7 @@ def _note_sharing(run: Run, site: Site, trace: Trace, state: State) -> None:
 
 
 def _note_stream(
-    run: Run,
-    invocation: Invocation,
-    method: Method,
-    body: FlowValue | None,
-    uses: tuple[Ref, ...],
-    state: State,
+    run: Run, invocation: Invocation, method: Method, body: FlowValue | None, uses: tuple[Ref, ...], state: State
 ) -> None:
     spelling = argument_at(invocation.call, method.member.argument)
     if spelling is None or not _is_in_memory(run, spelling):
@@ -198,23 +167,15 @@ def _is_in_memory(run: Run, body: Term) -> bool:
 
 def _spawned(run: Run, kind: str, site: Site, work: FlowValue | None, trace: Trace) -> Spawn:
     takes, closes = drawn_on(trace)
-    function = (
-        work.target.function if isinstance(work, Invocation) and isinstance(work.target, Func) else None
-    )
+    function = work.target.function if isinstance(work, Invocation) and isinstance(work.target, Func) else None
     earlier = [pause for pause in run.trace if isinstance(pause, Pause)]
-    return Spawn(
-        "thread" if kind == "thread" else "process", site, function, takes, closes, still_connected(earlier)
-    )
+    return Spawn("thread" if kind == "thread" else "process", site, function, takes, closes, still_connected(earlier))
 
 
 def _start_of(method: Method, site: Site) -> Site:
     """A pool of processes forks when it is made, not when it is given work."""
     made = method.receiver.origin.expr if method.receiver and method.receiver.origin else None
-    is_pool = (
-        method.member.does == "process"
-        and not method.member.returns
-        and method.member.forwards != "args kwargs"
-    )
+    is_pool = method.member.does == "process" and not method.member.returns and method.member.forwards != "args kwargs"
     return made.site if is_pool and isinstance(made, ir.Call) else site
 
 

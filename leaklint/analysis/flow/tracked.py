@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Hashable
 from functools import cached_property
-from typing import Any, Literal, TypeAlias, TypeVar
+from typing import Any, Literal, TypeAlias
 
 from msgspec import Struct
 from msgspec.structs import astuple
@@ -14,14 +14,12 @@ from leaklint.ir import nodes as ir
 from leaklint.ir.source import Site
 from leaklint.knowledge.schema import Action, Type
 
-T = TypeVar("T")
-
 
 class Ref(Struct, frozen=True, cache_hash=True):
     """Names a cell of the heap."""
 
     kind: Literal["own", "argument", "borrowed", "ambient"]
-    """Made by this function or a callee; passed by the caller; a root's parameter; or reached by a global or attribute."""
+    """Made here or in a callee; passed by the caller; a root's parameter; or reached by a global or attribute."""
     key: Hashable = None
     trail: tuple[Site, ...] = ()
     """The call in this function that made it, then the calls below that."""
@@ -40,25 +38,25 @@ class Compound(Struct, frozen=True, cache_hash=True, dict=True):
         return refs_in(astuple(self))
 
 
-class View(Compound):
+class View(Compound, frozen=True):
     """A cursor, transaction or query. Its methods act on its connection."""
 
     type: Type
     ref: Ref
 
 
-class Bound(Compound):
+class Bound(Compound, frozen=True):
     receiver: FlowValue
     name: str
 
 
-class Argument(Compound):
+class Argument(Compound, frozen=True):
     key: str | int
     value: FlowValue | None
     term: Term
 
 
-class Record(Compound):
+class Record(Compound, frozen=True):
     """A tuple, or a mapping with literal keys."""
 
     items: tuple[Argument, ...]
@@ -67,19 +65,19 @@ class Record(Compound):
         return next((item.value for item in self.items if item.key == key), None)
 
 
-class Bag(Compound):
+class Bag(Compound, frozen=True):
     """A list built up piece by piece."""
 
     items: tuple[FlowValue, ...]
     repeats: bool = False
 
 
-class Closure(Compound):
+class Closure(Compound, frozen=True):
     func: Func
     captured: tuple[tuple[str, FlowValue], ...] = ()
 
 
-class Invocation(Compound):
+class Invocation(Compound, frozen=True):
     """A call, ready to make. As a value, one that runs only when awaited, entered or called."""
 
     call: Term
@@ -106,7 +104,7 @@ class Invocation(Compound):
         return next((argument.value for argument in self.arguments if str(argument.key) in keys), None)
 
 
-class Ending(Compound):
+class Ending(Compound, frozen=True):
     """What leaving a `with` block does to `subject`."""
 
     action: Action | Literal["resume", "exit-method"]
@@ -114,7 +112,7 @@ class Ending(Compound):
     detail: Hashable = None
 
 
-class Entered(Compound):
+class Entered(Compound, frozen=True):
     """A manager on an exit stack."""
 
     ending: Ending
@@ -122,7 +120,7 @@ class Entered(Compound):
     is_async: bool
 
 
-class Answer(Compound):
+class Answer(Compound, frozen=True):
     """The result of asking a connection whether it is closed (or, if not `closed`, open)."""
 
     ref: Ref
@@ -188,17 +186,15 @@ class Handle(Struct, frozen=True, cache_hash=True):
     def is_held(self) -> bool:
         """Whether others are kept waiting: for a pool's slot, or for a transaction's locks."""
         is_dedicated = self.escaped == "stored" and self.type.role != "session"
-        return (self.in_transaction or (self.holding and self.type.pooled)) and not (
-            self.presumed or is_dedicated
-        )
+        return (self.in_transaction or (self.holding and self.type.pooled)) and not (self.presumed or is_dedicated)
 
 
-class Object(Compound):
+class Object(Compound, frozen=True):
     cls: ir.Class
     fields: tuple[tuple[str, FlowValue], ...] = ()
 
 
-class Coroutine(Compound):
+class Coroutine(Compound, frozen=True):
     """A generator: not yet started, suspended at `at`, or (with neither) running or finished."""
 
     start: Invocation | None = None
@@ -209,11 +205,11 @@ class Coroutine(Compound):
     loop: ir.Loop | None = None
 
 
-class Stack(Compound):
+class Stack(Compound, frozen=True):
     callbacks: tuple[Invocation | Entered, ...] = ()
 
 
-class Task(Compound):
+class Task(Compound, frozen=True):
     """Work that was started and that nobody has waited for yet."""
 
     kind: Action
@@ -235,12 +231,12 @@ def refs_in(value: object) -> tuple[Ref, ...]:
     return value.refs if isinstance(value, Compound) else ()
 
 
-def renamed(value: T, names: Callable[[Ref], Ref]) -> T:
+def renamed(value: Any, names: Callable[[Ref], Ref]) -> Any:
     if type(value) is Ref:
-        return names(value)  # type: ignore[return-value]
+        return names(value)
     if isinstance(value, Compound) and value.refs:
         return type(value)(*(renamed(part, names) for part in astuple(value)))
-    return tuple(renamed(part, names) for part in value) if type(value) is tuple else value  # type: ignore[return-value]
+    return tuple(renamed(part, names) for part in value) if type(value) is tuple else value
 
 
 def is_tracked(value: object) -> bool:

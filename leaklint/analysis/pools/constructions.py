@@ -122,15 +122,8 @@ class Construction:
 def constructions(resolver: Resolver, relevance: Relevance, frame: Frame) -> Iterator[Construction]:
     for call in frame.links.calls:
         method = resolver.method(call, frame) if relevance.may_matter(call) else None
-        if (
-            method
-            and method.member.does in ("build", "acquire")
-            and method.receiver is None
-            and method.member.returns
-        ):
-            yield Construction(
-                resolver, resolver.catalog.types[method.member.returns], Term(call, frame), call.site
-            )
+        if method and method.member.does in ("build", "acquire") and method.receiver is None and method.member.returns:
+            yield Construction(resolver, resolver.catalog.types[method.member.returns], Term(call, frame), call.site)
     if frame.function.kind == "module":
         yield from _settings(resolver, frame)
 
@@ -160,9 +153,7 @@ def _as_changed(resolver: Resolver, name: str, key: ir.Expr, value: ir.Mapping, 
     entry: ir.Expr = value
     for part in module.body.binding(name):
         links = resolver.root(part.block).links
-        for change in (
-            links.definitions.get(name, ()) if part.position >= frame.function.site.part.position else ()
-        ):
+        for change in links.definitions.get(name, ()) if part.position >= frame.function.site.part.position else ():
             if isinstance(change, ir.Changed) and change.path and (len(change.path) > 1 or change.call):
                 changed = change.path[0]
                 if not isinstance(changed, ir.Constant) or (
@@ -175,9 +166,7 @@ def _as_changed(resolver: Resolver, name: str, key: ir.Expr, value: ir.Mapping, 
 def built_by(resolver: Resolver, pool: Known) -> Construction | None:
     call = pool.origin.expr if pool.origin else None
     return (
-        Construction(resolver, pool.type, pool.origin, call.site)
-        if pool.origin and isinstance(call, ir.Call)
-        else None
+        Construction(resolver, pool.type, pool.origin, call.site) if pool.origin and isinstance(call, ir.Call) else None
     )
 
 

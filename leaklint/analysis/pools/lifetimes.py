@@ -82,9 +82,7 @@ def _names_in(expr: ir.Expr) -> Iterator[str]:
 
 def _is_cached(resolver: Resolver, function: ir.Function) -> bool:
     outer = resolver.root(function).outer
-    return outer is not None and any(
-        resolver.action(decorator, outer) == "cache" for decorator in function.decorators
-    )
+    return outer is not None and any(resolver.action(decorator, outer) == "cache" for decorator in function.decorators)
 
 
 class _Following:
@@ -98,9 +96,7 @@ class _Following:
 
     def fate(self) -> _Fate:
         function, links = self.frame.function, self.frame.links
-        shared = (
-            definition for name in function.shared_names for definition in links.definitions.get(name, ())
-        )
+        shared = (definition for name in function.shared_names for definition in links.definitions.get(name, ()))
         stored = (store.value for store in links.stores if not self.is_local_container(store.target))
         is_kept = (
             function.kind != "function"
@@ -119,21 +115,16 @@ class _Following:
         return fate
 
     def is_local_container(self, target: ir.Attribute | ir.Item) -> bool:
-        return isinstance(target.base, ir.Name) and isinstance(
-            target.base.definition, ir.Mapping | ir.Changed
-        )
+        return isinstance(target.base, ir.Name) and isinstance(target.base.definition, ir.Mapping | ir.Changed)
 
     def is_closed_by(self, block: ir.With) -> bool:
         if not self.carries(block.manager):
             return False
         if self.resolver.action(block.manager, self.frame) == "closing":
             return True
-        types = (
-            value.type for value in self.resolver.resolve(block.manager, self.frame) if hasattr(value, "type")
-        )
+        types = (value.type for value in self.resolver.resolve(block.manager, self.frame) if hasattr(value, "type"))
         return any(
-            (member := self.resolver.catalog.member(kind, "with")) and member.exit == "close-pool"
-            for kind in types
+            (member := self.resolver.catalog.member(kind, "with")) and member.exit == "close-pool" for kind in types
         )
 
     def by_call(self, call: ir.Call) -> _Fate:
@@ -159,9 +150,7 @@ class _Following:
         for parameter in target.function.parameters:
             bound = bindings.get(parameter.name)
             if isinstance(bound, Term) and self.carries(bound.expr):
-                fate |= _Following(
-                    self.resolver, parameter, self.resolver.root(target.function), self.depth - 1
-                ).fate()
+                fate |= _Following(self.resolver, parameter, self.resolver.root(target.function), self.depth - 1).fate()
         return fate & (_Fate.KEPT | _Fate.CLOSED)
 
     def carries(self, expr: ir.Expr | None) -> bool:
@@ -175,11 +164,7 @@ class _Following:
     def contents(self, expr: ir.Expr) -> list[ir.Expr | None]:
         match expr:
             case (
-                ir.Name(_, inner)
-                | ir.Declared(_, inner)
-                | ir.Entered(inner)
-                | ir.Checked(inner)
-                | ir.Attribute(inner)
+                ir.Name(_, inner) | ir.Declared(_, inner) | ir.Entered(inner) | ir.Checked(inner) | ir.Attribute(inner)
             ):
                 return [inner]
             case ir.Merge(options):
@@ -189,11 +174,7 @@ class _Following:
             case ir.Changed(base, _, value, call):
                 return [base, value, *(call.arguments if call else ())]
             case ir.Function():
-                return [
-                    d
-                    for name in links_of(expr).outer_names
-                    for d in self.frame.links.definitions.get(name, ())
-                ]
+                return [d for name in links_of(expr).outer_names for d in self.frame.links.definitions.get(name, ())]
             case ir.Call():
                 return self.built_from(expr)
             case ir.Text() | ir.Operation("is" | "==" | "in" | "<" | "not"):
@@ -209,9 +190,7 @@ class _Following:
         if isinstance(target, Method):
             member = target.member
             is_wrapper = member.does in ("await", "argument", "closing", "partial", "enter", "mapping")
-            return (
-                list(ir.operands(call)) if is_wrapper or (member.returns and member.does != "query") else []
-            )
+            return list(ir.operands(call)) if is_wrapper or (member.returns and member.does != "query") else []
         return (
             list(call.arguments)
             if target is None or isinstance(target, ClassValue) or self.returns_argument(target)
@@ -223,11 +202,8 @@ class _Following:
             return True
         root = self.resolver.root(target.function)
         followings = (
-            _Following(self.resolver, parameter, root, self.depth - 1)
-            for parameter in target.function.parameters
+            _Following(self.resolver, parameter, root, self.depth - 1) for parameter in target.function.parameters
         )
         return any(
-            following.carries(value)
-            for following in followings
-            for value in (*root.links.returns, *root.links.yields)
+            following.carries(value) for following in followings for value in (*root.links.returns, *root.links.yields)
         )

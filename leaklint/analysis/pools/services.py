@@ -35,10 +35,7 @@ def is_ever_closed(construction: Construction, action: Action) -> bool:
             if f".{verb}" in part.words and not is_test_code(resolver.codebase.root, part.module.path):
                 for function, links in linked_family(part.block):
                     mentions = (
-                        expr
-                        for call in links.calls
-                        for expr in ir.operands(call)
-                        if ir.last_name(expr) == verb
+                        expr for call in links.calls for expr in ir.operands(call) if ir.last_name(expr) == verb
                     )
                     if any(_acts_on(construction, expr, resolver.root(function)) for expr in mentions):
                         return True
@@ -54,9 +51,7 @@ def _acts_on(construction: Construction, expr: ir.Expr, frame: Frame) -> bool:
 
 def _may_be(known: Known, construction: Construction) -> bool:
     made = known.origin.expr if known.origin else None
-    return made is construction.term.expr or (
-        known.type is construction.type and not isinstance(made, ir.Call)
-    )
+    return made is construction.term.expr or (known.type is construction.type and not isinstance(made, ir.Call))
 
 
 def has_shutdown_or_serves(resolver: Resolver) -> bool:
@@ -75,18 +70,12 @@ def starts_server(resolver: Resolver, module: Module) -> bool:
         if any(m.does in ("serve", "lifecycle") for m in kind.members.values())
     }
     words = {
-        name.rpartition(".")[2]
-        for name, m in catalog.names.items()
-        if m.does == "serve" or m.returns in applications
+        name.rpartition(".")[2] for name, m in catalog.names.items() if m.does == "serve" or m.returns in applications
     }
     for part in module.parts:
         if any(word in part.words or f".{word}" in part.words for word in words):
             for function, links in linked_family(part.block):
-                methods = (
-                    resolver.method(call, resolver.root(function))
-                    for call in links.calls
-                    if call.name in words
-                )
+                methods = (resolver.method(call, resolver.root(function)) for call in links.calls if call.name in words)
                 if any(
                     method and (method.member.does == "serve" or method.member.returns in applications)
                     for method in methods
@@ -105,9 +94,7 @@ def runs_as_server_starts(resolver: Resolver, function: ir.Function, depth: int 
 
 
 def _is_command(function: ir.Function) -> bool:
-    return any(
-        ir.last_name(d.callee if isinstance(d, ir.Call) else d) == "command" for d in function.decorators
-    )
+    return any(ir.last_name(d.callee if isinstance(d, ir.Call) else d) == "command" for d in function.decorators)
 
 
 def is_serverless(resolver: Resolver, module: Module, depth: int = 3) -> bool:

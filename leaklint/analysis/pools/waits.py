@@ -49,12 +49,7 @@ def _has_deadline(resolver: Resolver, call: ir.Call, frame: Frame, depth: int) -
     """Whether something around the call bounds it; or, in a private helper, around every call of that."""
     for node in ir.enclosing(call):
         bound = node.manager if isinstance(node, ir.With) else node
-        method = resolver.method(bound, frame) if isinstance(bound, ir.Call) else None
-        if (
-            method
-            and method.member.does in ("deadline", "await")
-            and _has_timeout(resolver, method, Term(bound, frame))
-        ):  # type: ignore[arg-type]
+        if isinstance(bound, ir.Call) and _limits_time(resolver, bound, frame):
             return True
     if any(_bounds_variable(resolver, other, call, frame) for other in frame.links.calls):
         return True
@@ -71,13 +66,11 @@ def _has_deadline(resolver: Resolver, call: ir.Call, frame: Frame, depth: int) -
 
 
 def _bounds_variable(resolver: Resolver, other: ir.Call, call: ir.Call, frame: Frame) -> bool:
-    if not any(
-        isinstance(argument, ir.Name) and argument.definition is call for argument in other.positional
-    ):
-        return False
-    method = resolver.method(other, frame)
-    return (
-        method is not None
-        and method.member.does == "await"
-        and _has_timeout(resolver, method, Term(other, frame))
-    )
+    is_given = any(isinstance(argument, ir.Name) and argument.definition is call for argument in other.positional)
+    return is_given and _limits_time(resolver, other, frame)
+
+
+def _limits_time(resolver: Resolver, call: ir.Call, frame: Frame) -> bool:
+    method = resolver.method(call, frame)
+    is_limit = method is not None and method.member.does in ("deadline", "await")
+    return method is not None and is_limit and _has_timeout(resolver, method, Term(call, frame))

@@ -70,9 +70,7 @@ class Exports:
                 yield from self.of_function(self.resolver.root(function))
 
     def is_injected(self, part: Part) -> bool:
-        return not part.words.isdisjoint(
-            self.relevance.vocabulary.depends
-        ) and not part.code.lstrip().startswith("@")
+        return not part.words.isdisjoint(self.relevance.vocabulary.depends) and not part.code.lstrip().startswith("@")
 
     def of_heir(self, header: Part) -> Iterator[Export]:
         cls = header.defined_class
@@ -83,9 +81,7 @@ class Exports:
         function, links = frame.function, frame.links
         owner = function.owner or function.method_of
         kept = [
-            (f".{store.target.name}", store.value)
-            for store in links.stores
-            if isinstance(store.target, ir.Attribute)
+            (f".{store.target.name}", store.value) for store in links.stores if isinstance(store.target, ir.Attribute)
         ]
         for name in links.definitions if function.kind != "function" else function.shared_names:
             spelling = f".{name}" if function.owner else name
@@ -130,9 +126,7 @@ class Exports:
             return 0
         level = DEPENDENCY if self.mentions(expr, path, HOLDS) and self.names_dependency(expr, path) else 0
         for value in self.resolver.resolve(expr, frame):
-            if isinstance(value, Method | Func) and isinstance(
-                expr, ir.Name | ir.Attribute
-            ):  # Another name for it.
+            if isinstance(value, Method | Func) and isinstance(expr, ir.Name | ir.Attribute):  # Another name for it.
                 level |= self.relevance.heat[path].get(f".{ir.last_name(expr)}", TOPIC)
             elif (
                 isinstance(value, Term)
@@ -141,8 +135,7 @@ class Exports:
             ):
                 level |= (
                     HOLDER
-                    if self.relevance.is_hot(expr, path)
-                    and ir.last_name(ir.operands(value.expr)[0])[:1].isupper()
+                    if self.relevance.is_hot(expr, path) and ir.last_name(ir.operands(value.expr)[0])[:1].isupper()
                     else 0
                 )
             if self.holds(value):
@@ -170,9 +163,7 @@ class Exports:
     def holds(self, value: Value) -> bool:
         match value:
             case Known(kind):
-                return (
-                    kind.holds_connection or kind.role == "factory" or (kind.unrun and bool(kind.belongs_to))
-                )
+                return kind.holds_connection or kind.role == "factory" or (kind.unrun and bool(kind.belongs_to))
             case Generator():
                 return any(map(self.holds, calls.yielded(self.resolver, value))) or self.opens(value.frame)
             case Items(values) | Returning(values):
@@ -252,9 +243,7 @@ class Exports:
         """Whether it, or a function that it makes, calls back while it has a connection."""
         names = {parameter.name for function in frame.function.family() for parameter in function.parameters}
         for function in frame.function.family():
-            if any(
-                isinstance(call.callee, ir.Name) and call.name in names for call in links_of(function).calls
-            ):
+            if any(isinstance(call.callee, ir.Name) and call.name in names for call in links_of(function).calls):
                 if self.opens(self.resolver.root(function)):
                     return True
         return False
@@ -272,13 +261,10 @@ class Exports:
         path = frame.function.site.path
         for call in frame.links.calls:
             is_on_shared = self.relevance.is_hot(call.callee, path, SHARED)
-            if is_on_shared or any(
-                self.relevance.is_hot(argument, path, SHARED) for argument in call.arguments
-            ):
+            if is_on_shared or any(self.relevance.is_hot(argument, path, SHARED) for argument in call.arguments):
                 target = self.resolver.callee(call, frame)
                 in_block = any(
-                    isinstance(n, ir.With) and self.relevance.is_hot(n.manager, path)
-                    for n in ir.enclosing(call)
+                    isinstance(n, ir.With) and self.relevance.is_hot(n.manager, path) for n in ir.enclosing(call)
                 )
                 if (
                     isinstance(target, Func)
@@ -286,12 +272,7 @@ class Exports:
                     and (target.function in self.sharing_functions or not is_on_shared)
                 ):
                     return True
-                if (
-                    isinstance(target, Method)
-                    and target.member.does == "query"
-                    and not in_block
-                    and is_on_shared
-                ):
+                if isinstance(target, Method) and target.member.does == "query" and not in_block and is_on_shared:
                     return _is_shared_session(self.resolver, target)
         return False
 
@@ -302,9 +283,7 @@ def _own_name(part: Part) -> str:
 
 def _is_session(value: Value) -> bool:
     lineage = value.lineage() if isinstance(value, Known) else ()
-    return any(
-        known.type.role == "session" or (known.type.unrun and known.type.belongs_to) for known in lineage
-    )
+    return any(known.type.role == "session" or (known.type.unrun and known.type.belongs_to) for known in lineage)
 
 
 def _is_shared_session(resolver: Resolver, method: Method) -> bool:

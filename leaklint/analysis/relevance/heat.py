@@ -39,18 +39,14 @@ class Relevance:
     def _picked(self, path: str) -> list[Part]:
         heat = self.heat.get(path)
         parts = self._codebase.module(path).parts if heat else ()
-        return [
-            part for part in parts if heat and part.mentions(heat) and not part.members and not part.is_import
-        ]
+        return [part for part in parts if heat and part.mentions(heat) and not part.members and not part.is_import]
 
     def has_database_code(self, path: str) -> bool:
         """The same with shortcuts or without."""
         if path not in self.heat and path not in self.vocabulary.importers:
             return False
         return (
-            path in self.vocabulary.importers
-            or not self._codebase.module(path).body.parts
-            or bool(self._picked(path))
+            path in self.vocabulary.importers or not self._codebase.module(path).body.parts or bool(self._picked(path))
         )
 
     def sharers(self) -> Iterator[Part]:
@@ -62,9 +58,7 @@ class Relevance:
     def may_touch(self, call: ir.Call) -> bool:
         """Whether a call that is given no connection may still deal with one."""
         return (
-            _is_indirect(call)
-            or call.name in self.vocabulary.flow_words
-            or self.may_hold(call.callee, call.site.path)
+            _is_indirect(call) or call.name in self.vocabulary.flow_words or self.may_hold(call.callee, call.site.path)
         )
 
     def may_hold(self, expr: ir.Expr, path: str) -> bool:

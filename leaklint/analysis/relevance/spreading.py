@@ -29,11 +29,7 @@ class _Spreading:
 
     def spread(self) -> Relevance:
         vocabulary = self.vocabulary
-        for level, words in (
-            (TOPIC, vocabulary.topics),
-            (HOLDER, vocabulary.holders),
-            (SHARED, vocabulary.shared),
-        ):
+        for level, words in ((TOPIC, vocabulary.topics), (HOLDER, vocabulary.holders), (SHARED, vocabulary.shared)):
             for word in sorted(words):
                 self.heat_up(word, level)
         while self.waiting:
@@ -83,8 +79,7 @@ class _Spreading:
             and not part.code.lstrip().startswith("@")
         )
         return is_listed and any(
-            heat.get(word, 0) & DEPENDENCY or heat.get(word, 0) & HOLDER and not part.name
-            for word in part.words
+            heat.get(word, 0) & DEPENDENCY or (heat.get(word, 0) & HOLDER and not part.name) for word in part.words
         )
 
     def pass_through_stars(self, word: Word, level: int) -> None:

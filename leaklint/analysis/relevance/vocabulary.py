@@ -53,16 +53,11 @@ class Vocabulary:
     def _add_library(self, stem: str) -> None:
         library = self.catalog.libraries[stem]
         types = [
-            kind
-            for kind in library.types.values()
-            if kind.role in ("pool", "connection", "session", "factory", "view")
+            kind for kind in library.types.values() if kind.role in ("pool", "connection", "session", "factory", "view")
         ]
         for name, member in self.catalog.names_of[stem].items():
             module, word = name.partition(".")[0], name.rpartition(".")[2]
-            if "route" in (
-                member.does,
-                *(inner.does for inner in self._type(member.returns).members.values()),
-            ):
+            if "route" in (member.does, *(inner.does for inner in self._type(member.returns).members.values())):
                 self.routes.add((word, module))
             if self._add_member((word, module), member) and member.does != "migrate":
                 self.modules.add(module)

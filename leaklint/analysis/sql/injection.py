@@ -55,8 +55,7 @@ def _is_safe_in_every_call(resolver: Resolver, term: Term) -> bool:
     for frame in callers.invocations(resolver, term.frame.function):
         is_called = True
         if not all(
-            _is_always_safe(resolver, hole)
-            for hole in text.holes(text.of_expression(resolver, term.expr, frame))
+            _is_always_safe(resolver, hole) for hole in text.holes(text.of_expression(resolver, term.expr, frame))
         ):
             return False
     return is_called
@@ -80,9 +79,7 @@ def _is_request_data(resolver: Resolver, expr: ir.Expr, frame: Frame, seen: set[
 def _sources(expr: ir.Expr) -> list[ir.Expr]:
     """What a value is read out of. A key only chooses, so it is none."""
     match expr:
-        case (
-            ir.Name(_, ir.Expr() as inner) | ir.Declared(_, ir.Expr() as inner) | ir.Call(ir.Attribute(inner))
-        ):
+        case ir.Name(_, ir.Expr() as inner) | ir.Declared(_, ir.Expr() as inner) | ir.Call(ir.Attribute(inner)):
             return [inner]
         case ir.Attribute(inner) | ir.Item(inner) | ir.Element(inner) | ir.Await(inner) | ir.Checked(inner):
             return [inner]

@@ -10,9 +10,7 @@ from msgspec.structs import replace
 from leaklint.analysis.values.text import Concat, Either, Hole, Text
 
 _TOKEN = re.compile(r"--|/\*|\*/|\n|[<>=!~*@&|#^-]*[<>=~]\*?|\w+|\S")
-_CANNOT_BIND = frozenset(
-    "CREATE ALTER DROP TRUNCATE GRANT REVOKE COMMENT SET PRAGMA LISTEN UNLISTEN NOTIFY".split()
-)
+_CANNOT_BIND = frozenset("CREATE ALTER DROP TRUNCATE GRANT REVOKE COMMENT SET PRAGMA LISTEN UNLISTEN NOTIFY".split())
 _BEFORE_VALUE = frozenset(
     "= == != <> < <= > >= <=> ~ ~* !~ !~* LIKE ILIKE REGEXP RLIKE GLOB MATCH BETWEEN IN LIMIT OFFSET".split()
 )
@@ -78,23 +76,16 @@ class _Reader:
 
     def in_turn(self, pieces: list[Text], scans: list[_Scan]) -> list[_Scan]:
         for piece in pieces:
-            scans = list(dict.fromkeys(after for scan in scans for after in self.read(piece, scan)))[
-                :_MAX_SCANS
-            ]
+            scans = list(dict.fromkeys(after for scan in scans for after in self.read(piece, scan)))[:_MAX_SCANS]
         return scans
 
     def hole(self, hole: Hole, scan: _Scan) -> _Scan:
         if scan.pending:
             self.found[scan.pending] = None
-        binds = scan.verb != "fixed" and (
-            scan.closer == "'" or (not scan.closer and scan.expects in ("value", "IN"))
-        )
+        binds = scan.verb != "fixed" and (scan.closer == "'" or (not scan.closer and scan.expects in ("value", "IN")))
         expects = scan.expects if scan.closer else ""
         return replace(
-            scan,
-            verb=scan.verb or "bind",
-            expects=expects,
-            pending=Placement(hole, binds, leads=not scan.verb),
+            scan, verb=scan.verb or "bind", expects=expects, pending=Placement(hole, binds, leads=not scan.verb)
         )
 
     def literal(self, text: str, scan: _Scan) -> _Scan:
@@ -106,9 +97,7 @@ class _Reader:
             if scan.closer:
                 scan = replace(scan, closer="") if token == scan.closer else scan
             elif token in _CLOSERS:
-                scan = replace(
-                    scan, closer=_CLOSERS[token], expects=scan.expects if token in ("--", "/*") else ""
-                )
+                scan = replace(scan, closer=_CLOSERS[token], expects=scan.expects if token in ("--", "/*") else "")
             elif token != "\n":
                 scan = _after(token.upper(), scan)
         return scan
@@ -132,6 +121,4 @@ def _after(token: str, scan: _Scan) -> _Scan:
         expects = token
     elif token in _BEFORE_VALUE or (token == "AND" and scan.in_between):
         expects = "value"
-    return _Scan(
-        verb, "", expects, lists, token == "BETWEEN" or (scan.in_between and token != "AND"), scan.pending
-    )
+    return _Scan(verb, "", expects, lists, token == "BETWEEN" or (scan.in_between and token != "AND"), scan.pending)

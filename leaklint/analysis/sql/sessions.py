@@ -8,21 +8,16 @@ from leaklint.analysis.sql.statements import Statement
 from leaklint.analysis.values import text
 
 _START = r"(?:^|;)\s*"
-_TRACKED = r"LOCAL|TRANSACTION|CONSTRAINTS|(?:SESSION\s+)?(?:TIME\s*ZONE|client_encoding|NAMES|DateStyle|standard_conforming_strings|application_name)"
+_TRACKED = r"TIME\s*ZONE|client_encoding|NAMES|DateStyle|standard_conforming_strings|application_name"
+_HARMLESS = rf"LOCAL|TRANSACTION|CONSTRAINTS|(?:SESSION\s+)?(?:{_TRACKED})"
 _STATE = [
-    (rf"{_START}SET\s+(?!(?:{_TRACKED})\b)\S", "`SET`", "use `SET LOCAL` in a transaction"),
+    (rf"{_START}SET\s+(?!(?:{_HARMLESS})\b)\S", "`SET`", "use `SET LOCAL` in a transaction"),
     (r"\bset_config\s*\([^;]*,\s*false\s*\)", "`set_config(..., false)`", "pass `true`, in a transaction"),
     (rf"{_START}LISTEN\b", "`LISTEN`", "listen on a direct connection"),
-    (
-        r"\bpg_(?:try_)?advisory_lock(?:_shared)?\s*\(",
-        "a session's advisory lock",
-        "use `pg_advisory_xact_lock`",
-    ),
+    (r"\bpg_(?:try_)?advisory_lock(?:_shared)?\s*\(", "a session's advisory lock", "use `pg_advisory_xact_lock`"),
     (rf"{_START}PREPARE\s+(?!TRANSACTION)", "`PREPARE`", "let the driver bind the parameters"),
 ]
-_TEMPORARY = re.compile(
-    rf"{_START}CREATE\s+TEMP(?:ORARY)?\s+TABLE\b(?![^;]*\bON\s+COMMIT\s+DROP)", re.IGNORECASE
-)
+_TEMPORARY = re.compile(rf"{_START}CREATE\s+TEMP(?:ORARY)?\s+TABLE\b(?![^;]*\bON\s+COMMIT\s+DROP)", re.IGNORECASE)
 
 
 def session_state(statement: Statement) -> tuple[str, str] | None:

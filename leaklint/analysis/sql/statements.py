@@ -70,8 +70,7 @@ class Statements:
                 yield from (Statement(call, piece, target) for piece in self._texts(sql))
             elif target.receiver and target.receiver.type.unrun and isinstance(call.callee, ir.Attribute):
                 yield from (
-                    Statement(call, piece, target)
-                    for piece in self._embedded(Term(call.callee.base, term.frame))
+                    Statement(call, piece, target) for piece in self._embedded(Term(call.callee.base, term.frame))
                 )
         elif isinstance(target, Func) and not all(
             isinstance(argument, ir.Constant) and argument.value is None for argument in call.arguments
@@ -85,8 +84,7 @@ class Statements:
         values = self._resolver.force(sql)
         if any(isinstance(value, Term) and isinstance(value.expr, ir.Sequence) for value in values):
             yield from (
-                text.of_value(self._resolver, item)
-                for item in containers.elements(self._resolver, values, sql)
+                text.of_value(self._resolver, item) for item in containers.elements(self._resolver, values, sql)
             )
             return
         yield text.of_expression(self._resolver, sql.expr, sql.frame)
@@ -116,9 +114,7 @@ class Statements:
 
     def passed_whole(self, function: ir.Function) -> dict[str, Method]:
         """The parameters that a function sends to a driver as they are, or with more text after them."""
-        return self._resolver.recursion.answer(
-            self._wrappers, function, {}, self._find_passed_whole, function
-        )
+        return self._resolver.recursion.answer(self._wrappers, function, {}, self._find_passed_whole, function)
 
     def _find_passed_whole(self, function: ir.Function) -> dict[str, Method]:
         found: dict[str, Method] = {}

@@ -40,10 +40,7 @@ def attribute(resolver: Resolver, base: Value, name: str, here: Term) -> Values:
                 return resolver.resolve(value, frame)
             olders = (older for older in resolver.resolve(earlier, frame) if isinstance(older, Term))
             return resolver.remember(
-                frame,
-                (base.expr, here),
-                (),
-                lambda: union(attribute(resolver, older, name, here) for older in olders),
+                frame, (base.expr, here), (), lambda: union(attribute(resolver, older, name, here) for older in olders)
             )
         case Term(ir.Constant(None)):
             return ()
@@ -81,16 +78,14 @@ def _as_object(resolver: Resolver, member: Member, receiver: Known | None) -> Kn
     return (
         receiver
         if receiver and member.value == "self"
-        else resolver.known(member.value, receiver and receiver.origin, receiver)
+        else resolver.known(member.value, receiver.origin if receiver else None, receiver)
     )
 
 
 def _of_known(resolver: Resolver, base: Known, name: str) -> Values:
     own = _of_class(resolver, Instance(base.cls), name) if base.cls else ()
     return (
-        own
-        if is_informative(own) and not isinstance(own[0], Method | Known)
-        else _of_type(resolver, base, name) or own
+        own if is_informative(own) and not isinstance(own[0], Method | Known) else _of_type(resolver, base, name) or own
     )
 
 
@@ -110,13 +105,9 @@ def _look_up(resolver: Resolver, base: Instance | ClassValue, name: str) -> Valu
     values = _inherited(resolver, base, name)
     if isinstance(base, Instance) and base.after is None and (not values or _is_abstract(values[0])):
         # A mixin's attribute, or a method that only subclasses implement.
-        found = [
-            _declared(resolver, heir, Instance(heir), name) for heir in resolver.hierarchy.heirs(base.cls)
-        ]
+        found = [_declared(resolver, heir, Instance(heir), name) for heir in resolver.hierarchy.heirs(base.cls)]
         found = [group for group in found if group and not _is_abstract(group[0])]
-        if len(found) == 1 or (
-            found and not values and not any(isinstance(group[0], Func) for group in found)
-        ):
+        if len(found) == 1 or (found and not values and not any(isinstance(group[0], Func) for group in found)):
             return _bound(resolver, found[0], None)
     if values and _is_abstract(values[0]):
         return _bound(resolver, (replace(values[0], traits=values[0].traits | {"abstract"}),), base)  # type: ignore[union-attr]
@@ -170,10 +161,7 @@ def _field_arguments(resolver: Resolver, cls: ir.Class, base: Value, name: str) 
 
 
 def _is_class_constant(annotation: ir.Expr) -> bool:
-    return ir.last_name(annotation.base if isinstance(annotation, ir.Item) else annotation) in (
-        "ClassVar",
-        "Final",
-    )
+    return ir.last_name(annotation.base if isinstance(annotation, ir.Item) else annotation) in ("ClassVar", "Final")
 
 
 def _is_abstract(value: Value) -> bool:

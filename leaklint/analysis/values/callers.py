@@ -43,50 +43,40 @@ def uses(resolver: Resolver, function: ir.Function) -> Iterator[tuple[Term, bool
     for part, names in islice(_candidates(resolver, function), MAX_PARTS):
         for caller, links in linked_family(part.block):
             for call in links.calls:
-                if call.name in names or (
-                    isinstance(call.callee, ir.Name) and call.callee.definition is function
-                ):
+                if call.name in names or (isinstance(call.callee, ir.Name) and call.callee.definition is function):
                     yield Term(call, resolver.root(caller)), False
                 elif any(_hands_over(resolver, a, function, names, caller) for a in call.arguments):
                     yield Term(call, resolver.root(caller)), True
 
 
 def direct_calls(resolver: Resolver, function: ir.Function) -> Iterator[Term]:
-    return (
-        call for call, passed in uses(resolver, function) if not passed and _called(resolver, function, call)
-    )
+    return (call for call, passed in uses(resolver, function) if not passed and _called(resolver, function, call))
 
 
 def _candidates(resolver: Resolver, function: ir.Function) -> Iterator[tuple[Part, set[str]]]:
     home, owner = function.site.part, function.method_of
-    if function.parent and function.parent.kind == "function" or not function.name.isidentifier():
+    if (function.parent and function.parent.kind == "function") or not function.name.isidentifier():
         yield home, {function.name}
         return
     name = owner.name if owner and function.name in _CONSTRUCTORS else function.name
     codebase = resolver.codebase
     related = set(codebase.files_mentioning(owner.name)) if owner else set()
-    files = sorted(
-        codebase.files_mentioning(name), key=lambda path: (path != home.module.path, path not in related)
-    )
+    files = sorted(codebase.files_mentioning(name), key=lambda path: (path != home.module.path, path not in related))
     for path in (
-        files
-        if len(files) <= MAX_FILES
-        else [path for path in files if path == home.module.path or path in related]
+        files if len(files) <= MAX_FILES else [path for path in files if path == home.module.path or path in related]
     ):
         text = codebase.module(path).text
         names = {name, *(re.findall(rf"\b{name} as (\w+)", text) if f"{name} as " in text else ())}
         found = {part: None for alias in sorted(names) for part in codebase.parts_mentioning(alias, [path])}
-        yield from (
-            (part, names | {function.name}) for part in found if _may_use(part, names, owner is not None)
-        )
+        yield from ((part, names | {function.name}) for part in found if _may_use(part, names, owner is not None))
 
 
 def _may_use(part: Part, names: set[str], is_member: bool) -> bool:
     if part.members or part.code.lstrip().startswith(("import ", "from ")):
         return False
-    return any(
-        f".{name}" in part.words or part.code.count(name) > (part.name == name) for name in names
-    ) and (not is_member or any(f".{name}" in part.words or f"{name}(" in part.code for name in names))
+    return any(f".{name}" in part.words or part.code.count(name) > (part.name == name) for name in names) and (
+        not is_member or any(f".{name}" in part.words or f"{name}(" in part.code for name in names)
+    )
 
 
 def _hands_over(
@@ -97,9 +87,7 @@ def _hands_over(
     if ir.last_name(argument) not in names:
         return False
     with resolver.search(0):
-        return any(
-            _is(resolver, value, function) for value in resolver.resolve(argument, resolver.root(caller))
-        )
+        return any(_is(resolver, value, function) for value in resolver.resolve(argument, resolver.root(caller)))
 
 
 def _called(resolver: Resolver, function: ir.Function, call: Term) -> Func | None:
@@ -138,9 +126,7 @@ def _as_callback(resolver: Resolver, function: ir.Function, call: Term) -> Itera
         for inner in calls_within(calls.frame_of_call(receiver, call)):
             assert isinstance(inner.expr, ir.Call)
             callee = inner.expr.callee
-            is_variable = isinstance(callee, ir.Name) and callee.id in {
-                p.name for p in receiver.function.parameters
-            }
+            is_variable = isinstance(callee, ir.Name) and callee.id in {p.name for p in receiver.function.parameters}
             if is_variable and (func := _called(resolver, function, inner)):
                 yield calls.frame_of_call(func, inner)
 
@@ -160,13 +146,10 @@ def forwarded_call(method: Method, call: Term) -> Term | None:
         return None
     if member.forwards in ("rest", "each"):
         after = next(
-            (index + 1 for index, value in enumerate(node.positional) if value is work.expr),
-            len(node.positional),
+            (index + 1 for index, value in enumerate(node.positional) if value is work.expr), len(node.positional)
         )
         named = {name: value for name, value in node.named.items() if value is not work.expr}
-        rest = [
-            ir.Element(value) if member.forwards == "each" else value for value in node.positional[after:]
-        ]
+        rest = [ir.Element(value) if member.forwards == "each" else value for value in node.positional[after:]]
         return Term(ir.Call(work.expr, rest, named, node.site, node.context), call.frame)
     positional: list[ir.Expr] = []
     named = {}

@@ -41,9 +41,7 @@ def best_callable(resolver: Resolver, values: Values) -> Value | None:
     callables = [target for value in values if (target := _as_callable(resolver, value))]
     if len(callables) < 2:
         return next(iter(callables), None)
-    return min(
-        callables, key=lambda v: (isinstance(v, Returning), isinstance(v, Func) and "abstract" in v.traits)
-    )
+    return min(callables, key=lambda v: (isinstance(v, Returning), isinstance(v, Func) and "abstract" in v.traits))
 
 
 def _as_callable(resolver: Resolver, value: Value) -> Value | None:
@@ -52,7 +50,7 @@ def _as_callable(resolver: Resolver, value: Value) -> Value | None:
             return value
         case Known(kind):
             member = resolver.catalog.member(kind, "()")
-            return member and Method(member, "()", value)
+            return Method(member, "()", value) if member else None
         case ClassValue(cls):
             base = resolver.hierarchy.library_base(cls)
             if base and base.type.holds_connection and base.type.names:
@@ -137,9 +135,7 @@ def known_result(resolver: Resolver, method: Method, call: Term) -> Values:
     if member.does == "or-default":
         return (call, *resolver.force(subject))
     if member.does == "manager":
-        return tuple(
-            replace(v, traits=v.traits | {"manager"}) for v in resolver.force(subject) if isinstance(v, Func)
-        )
+        return tuple(replace(v, traits=v.traits | {"manager"}) for v in resolver.force(subject) if isinstance(v, Func))
     if member.does == "enter":
         return union(entered(resolver, manager, call) for manager in resolver.force(subject))
     return containers.builtin_result(resolver, member.does, subject, call)
@@ -172,9 +168,7 @@ def enter_frame(
     declared = {parameter.name for parameter in parameters}
     frame.bindings |= {name: value for name, value in named.items() if name in declared}
     if call and isinstance(call.expr, ir.Call) and parameters and parameters[-1].kind == "named-rest":
-        extra = [
-            (ir.Constant(name), value) for name, value in call.expr.named.items() if name not in declared
-        ]
+        extra = [(ir.Constant(name), value) for name, value in call.expr.named.items() if name not in declared]
         frame.bindings[parameters[-1].name] = Term(ir.Mapping([*extra, *spreads], call.expr.site), call.frame)
     return frame
 
@@ -183,9 +177,7 @@ def frame_of_call(func: Func, call: Term) -> Frame:
     node, caller = call.expr, call.frame
     assert isinstance(node, ir.Call)
     named: dict[str, Value] = {name: Term(value, caller) for name, value in node.named.items()}
-    return enter_frame(
-        func, call, [Term(value, caller) for value in node.positional], named, caller.depth + 1
-    )
+    return enter_frame(func, call, [Term(value, caller) for value in node.positional], named, caller.depth + 1)
 
 
 def returned(resolver: Resolver, func: Func, call: Term | None) -> Values:
@@ -200,15 +192,11 @@ def returned(resolver: Resolver, func: Func, call: Term | None) -> Values:
         return (Generator(frame),)
     returns = [] if "abstract" in func.traits else frame.links.returns
     values = union(resolver.resolve(value, frame) for value in returns)
-    return resolver.prefer_declared(values, function.returns, func.outer) or (
-        (call,) if call and not returns else ()
-    )
+    return resolver.prefer_declared(values, function.returns, func.outer) or ((call,) if call and not returns else ())
 
 
 def _is_inherited(func: Func) -> bool:
-    return (
-        isinstance(func.receiver, Instance | ClassValue) and func.receiver.cls is not func.function.method_of
-    )
+    return isinstance(func.receiver, Instance | ClassValue) and func.receiver.cls is not func.function.method_of
 
 
 def yielded(resolver: Resolver, generator: Generator) -> Values:

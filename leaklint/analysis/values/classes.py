@@ -52,7 +52,5 @@ class Hierarchy:
 
     def _find_heirs(self, cls: ir.Class) -> tuple[ir.Class, ...]:
         headers = (part for part in self._resolver.codebase.parts_mentioning(cls.name) if part.members)
-        children = [
-            child for part in headers if (child := part.defined_class) and cls in self.order(child)[1:]
-        ]
+        children = [child for part in headers if (child := part.defined_class) and cls in self.order(child)[1:]]
         return tuple(dict.fromkeys(heir for child in children for heir in (child, *self.heirs(child))))

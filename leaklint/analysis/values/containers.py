@@ -62,15 +62,12 @@ def is_plain_method(call: ir.Call) -> bool:
         return isinstance(receiver.base, ir.Item) or (
             isinstance(receiver.base, ir.Name) and receiver.base.definition is not None
         )
-    return isinstance(
-        receiver, ir.Element | ir.Constant | ir.Text | ir.Sequence | ir.Mapping | ir.Comprehension
-    )
+    return isinstance(receiver, ir.Element | ir.Constant | ir.Text | ir.Sequence | ir.Mapping | ir.Comprehension)
 
 
 def is_container(value: Value) -> bool:
     return isinstance(value, Items) or (
-        isinstance(value, Term)
-        and isinstance(value.expr, ir.Sequence | ir.Mapping | ir.Comprehension | ir.Changed)
+        isinstance(value, Term) and isinstance(value.expr, ir.Sequence | ir.Mapping | ir.Comprehension | ir.Changed)
     )
 
 
@@ -82,9 +79,7 @@ def elements(resolver: Resolver, containers: Values, here: Term, of_values: bool
 def _elements(resolver: Resolver, container: Value, here: Term, of_values: bool) -> Values:
     match container:
         case Term(expr, frame):
-            found = resolver.remember(
-                frame, (expr, of_values), (), _spelled_elements, resolver, container, of_values
-            )
+            found = resolver.remember(frame, (expr, of_values), (), _spelled_elements, resolver, container, of_values)
             return tuple(here if value == container else value for value in found)
         case Items(values):
             return values
@@ -110,13 +105,9 @@ def _spelled_elements(resolver: Resolver, container: Term, of_values: bool) -> V
 
     match container.expr:
         case ir.Sequence(items):
-            return union(
-                inside(i.value) if isinstance(i, ir.Spread) else resolver.resolve(i, frame) for i in items
-            )
+            return union(inside(i.value) if isinstance(i, ir.Spread) else resolver.resolve(i, frame) for i in items)
         case ir.Mapping(entries):
-            return union(
-                inside(v) if k is None else resolver.resolve(v if of_values else k, frame) for k, v in entries
-            )
+            return union(inside(v) if k is None else resolver.resolve(v if of_values else k, frame) for k, v in entries)
         case ir.Comprehension(ir.Sequence([key, value]), is_mapping=True):
             return resolver.resolve(value if of_values else key, frame)
         case ir.Comprehension(element):
@@ -126,8 +117,7 @@ def _spelled_elements(resolver: Resolver, container: Term, of_values: bool) -> V
         case ir.Operation("*", [left, right]):
             return inside(
                 right
-                if isinstance(right, ir.Sequence | ir.Constant)
-                and not isinstance(left, ir.Sequence | ir.Constant)
+                if isinstance(right, ir.Sequence | ir.Constant) and not isinstance(left, ir.Sequence | ir.Constant)
                 else left
             )
         case ir.Constant(None):
@@ -152,9 +142,7 @@ def item(resolver: Resolver, container: Value, spelling: ir.Expr, key: ir.Expr, 
     if isinstance(key, ir.Operation) and key.operator == "slice":
         return (container,) if is_container(container) else (here,)
     match container:
-        case Known(kind) if kind.role == "state" and (
-            name := at if isinstance(at, str) else ir.last_name(key)
-        ):
+        case Known(kind) if kind.role == "state" and (name := at if isinstance(at, str) else ir.last_name(key)):
             return stores.anywhere(resolver, container, name) or (here,)
         case Known(kind):
             has_items = resolver.catalog.member(kind, "[]")
@@ -187,9 +175,7 @@ def method_result(resolver: Resolver, call: ir.Call, callee: ir.Attribute, frame
     if name in _LOOKUPS:
         key = call.positional[0] if call.positional else ir.unknown()
         defaults = [resolver.resolve(default, frame) for default in call.positional[1:]]
-        return union(
-            (*(item(resolver, container, callee.base, key, here) for container in containers), *defaults)
-        )
+        return union((*(item(resolver, container, callee.base, key, here) for container in containers), *defaults))
     if name == "copy":
         return containers
     keys, values = (elements(resolver, containers, here, of_values) or (here,) for of_values in (False, True))
@@ -215,11 +201,7 @@ def builtin_result(resolver: Resolver, action: Action, subject: Term, call: Term
     if action == "zip":
         return (Items((Row(tuple(map(inside, arguments))),)),)
     if action in ("least", "most"):
-        return (
-            inside(subject.expr)
-            if len(arguments) == 1
-            else union(resolver.resolve(a, frame) for a in arguments)
-        )
+        return inside(subject.expr) if len(arguments) == 1 else union(resolver.resolve(a, frame) for a in arguments)
     if action == "map" and len(arguments) > 1:
         each = ir.Call(subject.expr, [ir.Element(iterable) for iterable in arguments[1:]], {}, call.expr.site)
         return (Items(resolver.resolve(each, frame)),)
@@ -228,9 +210,7 @@ def builtin_result(resolver: Resolver, action: Action, subject: Term, call: Term
 
 def _may_be_constant(collection: ir.Expr) -> bool:
     match collection:
-        case (
-            ir.Name(_, ir.Expr() as inner) | ir.Declared(_, ir.Expr() as inner) | ir.Call(ir.Name(), [inner])
-        ):
+        case ir.Name(_, ir.Expr() as inner) | ir.Declared(_, ir.Expr() as inner) | ir.Call(ir.Name(), [inner]):
             return _may_be_constant(inner)
         case ir.Call(ir.Attribute(inner, "keys" | "values")):
             return _may_be_constant(inner)

@@ -20,9 +20,7 @@ class Frame:
 
     __slots__ = ("bindings", "call", "depth", "function", "inspected", "is_open", "links", "memos", "outer")
 
-    def __init__(
-        self, function: ir.Function, outer: Frame | None, call: Term | None = None, depth: int = 0
-    ) -> None:
+    def __init__(self, function: ir.Function, outer: Frame | None, call: Term | None = None, depth: int = 0) -> None:
         self.function = function
         self.links = links_of(function)
         self.outer = outer
@@ -140,18 +138,7 @@ class Returning(Struct, frozen=True):
 
 
 Value: TypeAlias = (
-    Term
-    | External
-    | ModuleValue
-    | ClassValue
-    | Instance
-    | Known
-    | Method
-    | Func
-    | Generator
-    | Items
-    | Row
-    | Returning
+    Term | External | ModuleValue | ClassValue | Instance | Known | Method | Func | Generator | Items | Row | Returning
 )
 Values: TypeAlias = tuple[Value, ...]
 
@@ -161,9 +148,7 @@ def union(groups: Iterable[Values]) -> Values:
     if len(values) <= MAX_ALTERNATIVES:
         return values
     # Constants say the least, so they go first.
-    return tuple(
-        sorted(values, key=lambda value: (is_constant(value), type(value) is Term))[:MAX_ALTERNATIVES]
-    )
+    return tuple(sorted(values, key=lambda value: (is_constant(value), type(value) is Term))[:MAX_ALTERNATIVES])
 
 
 def is_constant(value: Value) -> bool:
@@ -173,9 +158,7 @@ def is_constant(value: Value) -> bool:
 def constant_of(values: Values) -> ir.Constant | None:
     """The one literal that all the alternatives are."""
     constants = [value.expr for value in values if type(value) is Term and type(value.expr) is ir.Constant]
-    agree = (
-        constants and len(constants) == len(values) and all(c.value == constants[0].value for c in constants)
-    )
+    agree = constants and len(constants) == len(values) and all(c.value == constants[0].value for c in constants)
     return constants[0] if agree else None
 
 

@@ -25,9 +25,7 @@ def route(resolver: Resolver, function: ir.Function) -> tuple[Term, Method] | No
     outer = resolver.root(function).outer
     for decorator in function.decorators if outer else ():
         assert outer
-        for value in resolver.resolve(
-            decorator.callee if isinstance(decorator, ir.Call) else decorator, outer
-        ):
+        for value in resolver.resolve(decorator.callee if isinstance(decorator, ir.Call) else decorator, outer):
             if isinstance(value, Method) and value.member.does in ("route", "job"):
                 return Term(decorator, outer), value
     return None
@@ -48,8 +46,7 @@ def convention(resolver: Resolver, function: ir.Function) -> Handler | None:
                 names[: len(handler.parameters)] == handler.parameters
                 and any(fnmatchcase(function.name, pattern) for pattern in handler.name.split())
                 and any(
-                    fnmatchcase(function.site.path.replace(os.sep, "/"), f"*/{file}")
-                    for file in handler.file.split()
+                    fnmatchcase(function.site.path.replace(os.sep, "/"), f"*/{file}") for file in handler.file.split()
                 )
                 and (_derives(resolver, owner, handler.base) if handler.base else owner is None)
             ):
@@ -72,9 +69,7 @@ def registration(resolver: Resolver, function: ir.Function) -> Method | None:
 
 
 def serves_requests(resolver: Resolver, function: ir.Function) -> bool:
-    return bool(
-        route(resolver, function) or convention(resolver, function) or registration(resolver, function)
-    )
+    return bool(route(resolver, function) or convention(resolver, function) or registration(resolver, function))
 
 
 def request_parameter(resolver: Resolver, parameter: ir.Parameter, function: ir.Function) -> Known | None:
@@ -97,9 +92,7 @@ def is_filled_by_client(resolver: Resolver, parameter: ir.Parameter, frame: Fram
     leading = (function.method_of is not None) + bool(
         routed[1].member.passes if routed else handler and handler.request
     )
-    return (
-        is_route and parameter in function.parameters[leading:] and not dependency(resolver, parameter, frame)
-    )
+    return is_route and parameter in function.parameters[leading:] and not dependency(resolver, parameter, frame)
 
 
 def dependency(resolver: Resolver, parameter: ir.Parameter, frame: Frame) -> Term | None:
@@ -112,19 +105,14 @@ def dependency(resolver: Resolver, parameter: ir.Parameter, frame: Frame) -> Ter
     ]
     for mark in marks:
         for call in _dependency_calls(resolver, mark):
-            named = (
-                parameter.annotation.key.items[0]
-                if _is_annotated(parameter.annotation)
-                else parameter.annotation
-            )  # type: ignore[union-attr]
+            named = parameter.annotation
+            named = ir.operands(named.key)[0] if isinstance(named, ir.Item) and _is_annotated(named) else named
             if isinstance(call.expr, ir.Call) and not call.expr.arguments and named:
                 return Term(ir.Call(call.expr.callee, [named], {}, call.expr.site), frame.outer)
             return call
     routed = route(resolver, frame.function) if frame.function.decorators else None
     return (
-        _provided_by_name(resolver, parameter.name, routed[0])
-        if routed and routed[1].member.injects_by_name
-        else None
+        _provided_by_name(resolver, parameter.name, routed[0]) if routed and routed[1].member.injects_by_name else None
     )
 
 
@@ -163,9 +151,7 @@ def _provided_by_name(resolver: Resolver, name: str, decorator: Term) -> Term | 
         if name in part.words:
             for function, links in linked_family(part.block):
                 frame = resolver.root(function)
-                places += [
-                    Term(call, frame) for call in links.calls if resolver.action(call, frame) != "route"
-                ]
+                places += [Term(call, frame) for call in links.calls if resolver.action(call, frame) != "route"]
                 places += [
                     Term(ir.Call(function, [], {_DEPENDENCIES: d}, function.site), frame)
                     for d in links.definitions.get(_DEPENDENCIES, ())
@@ -205,20 +191,10 @@ def _mountings(resolver: Resolver, router: Known | None, depth: int) -> Iterator
                 yield from _mountings_in(resolver, part.block, verb, router, depth)
 
 
-def _mountings_in(
-    resolver: Resolver, block: ir.Function, verb: str, router: Known, depth: int
-) -> Iterator[Term]:
+def _mountings_in(resolver: Resolver, block: ir.Function, verb: str, router: Known, depth: int) -> Iterator[Term]:
     for call in callers.calls_within(resolver.root(block)):
-        if (
-            isinstance(call.expr, ir.Call)
-            and call.expr.name == verb
-            and (mounted := argument_at(call, "0|router"))
-        ):
+        if isinstance(call.expr, ir.Call) and call.expr.name == verb and (mounted := argument_at(call, "0|router")):
             known = known_of(resolver.force(mounted))
-            if (
-                known
-                and known.identity == router.identity
-                and (method := resolver.method(call.expr, call.frame))
-            ):
+            if known and known.identity == router.identity and (method := resolver.method(call.expr, call.frame)):
                 yield call
                 yield from _mountings(resolver, method.receiver, depth - 1)

@@ -7,17 +7,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from leaklint.analysis.links import linked_family
-from leaklint.analysis.values.domain import (
-    External,
-    Frame,
-    Known,
-    Method,
-    ModuleValue,
-    Term,
-    Value,
-    Values,
-    union,
-)
+from leaklint.analysis.values.domain import External, Frame, Known, Method, ModuleValue, Term, Value, Values, union
 from leaklint.ir import nodes as ir
 from leaklint.ir.source import Body, Module
 
@@ -43,11 +33,7 @@ def binding_scope(name: str, frame: Frame) -> Frame | None:
     scope = frame.outer
     while scope:
         function = scope.function
-        if (
-            function.kind == "function"
-            and name in scope.links.definitions
-            and name not in function.shared_names
-        ):
+        if function.kind == "function" and name in scope.links.definitions and name not in function.shared_names:
             return scope
         scope = scope.outer
     return None
@@ -65,9 +51,7 @@ def member_of(resolver: Resolver, body: Body, name: str, before: int = sys.maxsi
 
 def module_member(resolver: Resolver, module: Module, name: str, before: int = sys.maxsize) -> Values:
     values = member_of(resolver, module.body, name, before)
-    rebound = [
-        term for part in module.rebinding.get(name, ()) for term in _rebindings(resolver, part.block, name)
-    ]
+    rebound = [term for part in module.rebinding.get(name, ()) for term in _rebindings(resolver, part.block, name)]
     if rebound:
         values = union((values, *map(resolver.force, rebound)))
     return values or _starred(resolver, module, name)
@@ -76,9 +60,7 @@ def module_member(resolver: Resolver, module: Module, name: str, before: int = s
 def _rebindings(resolver: Resolver, scope: ir.Function, name: str) -> Iterator[Term]:
     for function, links in linked_family(scope):
         if name in function.shared_names:
-            yield from (
-                Term(definition, resolver.root(function)) for definition in links.definitions.get(name, ())
-            )
+            yield from (Term(definition, resolver.root(function)) for definition in links.definitions.get(name, ()))
 
 
 def _starred(resolver: Resolver, module: Module, name: str) -> Values:
@@ -100,9 +82,7 @@ def _exported(resolver: Resolver, source: Value, name: str) -> Values:
 
 def module_attribute(resolver: Resolver, module: ModuleValue, name: str) -> Values:
     codebase = resolver.codebase
-    if module.path in codebase.files and (
-        values := module_member(resolver, codebase.module(module.path), name)
-    ):
+    if module.path in codebase.files and (values := module_member(resolver, codebase.module(module.path), name)):
         return values
     submodule = codebase.imports.submodule(module.path, name)
     return (ModuleValue(submodule),) if submodule else ()
@@ -118,7 +98,5 @@ def library(resolver: Resolver, path: str) -> Value:
     if member is None:
         return External(path)
     return (
-        resolver.known(member.value)
-        if member.value and not (member.does or member.returns)
-        else Method(member, path)
+        resolver.known(member.value) if member.value and not (member.does or member.returns) else Method(member, path)
     )

@@ -7,17 +7,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from leaklint.analysis.values import stores, text
-from leaklint.analysis.values.domain import (
-    External,
-    Frame,
-    Known,
-    Method,
-    Term,
-    Value,
-    Values,
-    constant_of,
-    union,
-)
+from leaklint.analysis.values.domain import External, Frame, Known, Method, Term, Value, Values, constant_of, union
 from leaklint.ir import nodes as ir
 from leaklint.knowledge.conditions import Test, parse_condition
 
@@ -65,9 +55,7 @@ class Options:
 
     def any_holds(self, conditions: Iterable[str]) -> bool:
         """Whether one of the conditions is surely true."""
-        return any(
-            all(self._test(test) is True for test in parse_condition(condition)) for condition in conditions
-        )
+        return any(all(self._test(test) is True for test in parse_condition(condition)) for condition in conditions)
 
     def all_hold(self, conditions: Iterable[str]) -> bool:
         """As `any_holds`, but a pattern must match every text that its option can be."""
@@ -101,11 +89,8 @@ class Options:
     def _compare_one(self, test: Test, value: Value) -> bool | None:
         constant = constant_of((value,))
         if constant is None:
-            is_unknown = (
-                isinstance(value, Term)
-                and not isinstance(value.expr, ir.Mapping)
-                or isinstance(value, Known)
-                and value.type.role == "safe"
+            is_unknown = (isinstance(value, Term) and not isinstance(value.expr, ir.Mapping)) or (
+                isinstance(value, Known) and value.type.role == "safe"
             )
             return None if is_unknown or test.operator else True
         if test.operator == "==":
@@ -133,9 +118,7 @@ class Options:
         if first == "pool" and rest and self.receiver:
             made = self.receiver.pool.origin
             return (
-                Options(self.resolver, made).values(".".join(rest))
-                if made and isinstance(made.expr, ir.Call)
-                else None
+                Options(self.resolver, made).values(".".join(rest)) if made and isinstance(made.expr, ir.Call) else None
             )
         found = (
             stores.by_key(self.resolver, first[1:])
@@ -165,18 +148,14 @@ class Options:
             case ir.Call() as call if is_subject or self.resolver.action(call, frame) == "mapping":
                 if direct := argument_at(holder, key):
                     return self.resolver.force(direct)
-                spreads = [
-                    a.value for a in call.positional if isinstance(a, ir.Spread) and a.named != key.isdigit()
-                ]
+                spreads = [a.value for a in call.positional if isinstance(a, ir.Spread) and a.named != key.isdigit()]
                 copied = [] if is_subject else [a for a in call.positional if not isinstance(a, ir.Spread)]
                 return None if key.isdigit() and spreads else self._among([*copied, *spreads], key, frame)
             case ir.Mapping(entries):
                 keys = [constant_of(self.resolver.resolve(k, frame)) if k else None for k, _ in entries]
                 if exact := [v for k, (_, v) in zip(keys, entries, strict=True) if k and k.value == key]:
                     return self.resolver.resolve(exact[-1], frame)
-                is_computed = any(
-                    k is None and spelled for k, (spelled, _) in zip(keys, entries, strict=True)
-                )
+                is_computed = any(k is None and spelled for k, (spelled, _) in zip(keys, entries, strict=True))
                 return None if is_computed else self._among([v for k, v in entries if k is None], key, frame)
             case ir.Operation("|", operands):
                 return self._among(operands, key, frame)
@@ -188,9 +167,7 @@ class Options:
                 return None
 
     def _among(self, mappings: list[ir.Expr], key: str, frame: Frame) -> Found:
-        return _either(
-            self._key(value, key) for mapping in mappings for value in self.resolver.resolve(mapping, frame)
-        )
+        return _either(self._key(value, key) for mapping in mappings for value in self.resolver.resolve(mapping, frame))
 
     def _after_change(self, changed: ir.Changed, key: str, frame: Frame) -> Found:
         earlier = self._among([changed.base], key, frame)

@@ -69,12 +69,7 @@ def _unbound(resolver: Resolver, parameter: ir.Parameter, frame: Frame) -> Value
 
 def _receiver(resolver: Resolver, parameter: ir.Parameter, frame: Frame) -> Values:
     function, owner = frame.function, frame.function.method_of
-    if (
-        owner is None
-        or frame.outer is None
-        or parameter is not function.parameters[0]
-        or parameter.kind != "plain"
-    ):
+    if owner is None or frame.outer is None or parameter is not function.parameters[0] or parameter.kind != "plain":
         return ()
     (method,) = resolver.resolve(function, frame.outer) or (None,)
     traits = method.traits if isinstance(method, Func) else frozenset()
@@ -91,18 +86,14 @@ def _injected(resolver: Resolver, parameter: ir.Parameter, frame: Frame) -> Valu
     if not isinstance(provider, Func):
         return ()
     values = calls.returned(resolver, provider, None)
-    return union(
-        calls.yielded(resolver, value) if isinstance(value, Generator) else (value,) for value in values
-    )
+    return union(calls.yielded(resolver, value) if isinstance(value, Generator) else (value,) for value in values)
 
 
 def _passed(resolver: Resolver, parameter: ir.Parameter, function: ir.Function) -> Values:
     """What the first caller that says anything passes."""
     for frame in callers.invocations(resolver, function):
         with resolver.search(resolver.searching - 1):
-            values = (
-                resolver.force(frame.bindings[parameter.name]) if parameter.name in frame.bindings else ()
-            )
+            values = resolver.force(frame.bindings[parameter.name]) if parameter.name in frame.bindings else ()
         if is_informative(values):
             return values
     return ()

@@ -57,7 +57,7 @@ class Resolver:
 
     def root(self, function: ir.Function) -> Frame:
         if function not in self._roots:
-            self._roots[function] = Frame(function, function.parent and self.root(function.parent))
+            self._roots[function] = Frame(function, self.root(function.parent) if function.parent else None)
         return self._roots[function]
 
     def resolve(self, expr: ir.Expr, frame: Frame) -> Values:
@@ -71,10 +71,9 @@ class Resolver:
     def force(self, value: Value) -> Values:
         return self.resolve(value.expr, value.frame) if type(value) is Term else (value,)
 
-    def remember(
-        self, frame: Frame, key: Hashable, assumed: T, compute: Callable[..., T], *arguments: Any
-    ) -> T:
-        return self.recursion.answer(frame.memos[self.searching], key, assumed, compute, *arguments)
+    def remember(self, frame: Frame, key: Hashable, assumed: Any, compute: Callable[..., T], *arguments: Any) -> T:
+        answer: T = self.recursion.answer(frame.memos[self.searching], key, assumed, compute, *arguments)
+        return answer
 
     def search(self, steps: int = SEARCH_STEPS) -> _Search:
         return _Search(self, steps)
@@ -84,11 +83,7 @@ class Resolver:
         if containers.is_plain_method(call):
             return None
         target = calls.best_callable(self, self.resolve(call.callee, frame))
-        if (
-            target is None
-            and call.name in self.catalog.telling_verbs
-            and isinstance(call.callee, ir.Attribute)
-        ):
+        if target is None and call.name in self.catalog.telling_verbs and isinstance(call.callee, ir.Attribute):
             with self.search():
                 target = calls.best_callable(self, self.resolve(call.callee, frame))
         return target
@@ -101,9 +96,7 @@ class Resolver:
     def action(self, expr: ir.Expr, frame: Frame) -> Action | None:
         """What a decorator or context manager does, whether or not it is called first."""
         named = expr.callee if isinstance(expr, ir.Call) else expr
-        return next(
-            (value.member.does for value in self.resolve(named, frame) if isinstance(value, Method)), None
-        )
+        return next((value.member.does for value in self.resolve(named, frame) if isinstance(value, Method)), None)
 
     def known(self, name: str, origin: Term | None = None, source: Known | None = None) -> Known:
         return Known(self.catalog.types[name], origin, source)
@@ -119,29 +112,21 @@ class Resolver:
 
     def follow_Import(self, node: ir.Import, frame: Frame) -> Values:
         module = names.imported(self, node.module, frame)
-        return (
-            attributes.attribute(self, module, node.member, Term(node, frame)) if node.member else (module,)
-        )
+        return attributes.attribute(self, module, node.member, Term(node, frame)) if node.member else (module,)
 
     def follow_Attribute(self, node: ir.Attribute, frame: Frame) -> Values:
         here = Term(node, frame)
-        return union(
-            attributes.attribute(self, base, node.name, here) for base in self.resolve(node.base, frame)
-        )
+        return union(attributes.attribute(self, base, node.name, here) for base in self.resolve(node.base, frame))
 
     def follow_Item(self, node: ir.Item, frame: Frame) -> Values:
         here = Term(node, frame)
-        return union(
-            containers.item(self, base, node.base, node.key, here) for base in self.resolve(node.base, frame)
-        )
+        return union(containers.item(self, base, node.base, node.key, here) for base in self.resolve(node.base, frame))
 
     def follow_Element(self, node: ir.Element, frame: Frame) -> Values:
         return containers.elements(self, self.resolve(node.iterable, frame), Term(node, frame))
 
     def follow_Entered(self, node: ir.Entered, frame: Frame) -> Values:
-        return union(
-            calls.entered(self, manager, Term(node, frame)) for manager in self.resolve(node.manager, frame)
-        )
+        return union(calls.entered(self, manager, Term(node, frame)) for manager in self.resolve(node.manager, frame))
 
     def follow_Call(self, node: ir.Call, frame: Frame) -> Values:
         return calls.result(self, node, frame)
@@ -174,17 +159,12 @@ class Resolver:
 
     def follow_Declared(self, node: ir.Declared, frame: Frame) -> Values:
         values = self.resolve(node.value, frame) if node.value else (Term(node, frame),)
-        is_literal = all(
-            isinstance(value, Term) and containers.is_spelled_out(value.expr) for value in values
-        )
+        is_literal = all(isinstance(value, Term) and containers.is_spelled_out(value.expr) for value in values)
         return values if is_literal else self.prefer_declared(values, node.annotation, frame)
 
     def follow_Changed(self, node: ir.Changed, frame: Frame) -> Values:
         values = self.resolve(node.base, frame)
-        return (
-            *(value for value in values if type(value) in (Known, Instance, ClassValue, Func)),
-            Term(node, frame),
-        )
+        return (*(value for value in values if type(value) in (Known, Instance, ClassValue, Func)), Term(node, frame))
 
     def follow_Checked(self, node: ir.Checked, frame: Frame) -> Values:
         values = self.resolve(node.value, frame)

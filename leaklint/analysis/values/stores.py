@@ -19,9 +19,7 @@ _ASSIGNED = re.compile(r'(?:"?\]|(?:, *[\w.]+)*\)?) *(?::[^=\n]*)?(?:[+|]|\?\?|\
 
 def in_class(resolver: Resolver, cls: ir.Class, name: str) -> Iterator[Term]:
     """What the methods of a class assign to an attribute of their object, or of the class."""
-    for store, frame in _stores(
-        resolver, (part for part in cls.body.parts if f".{name}" in part.words), name
-    ):
+    for store, frame in _stores(resolver, (part for part in cls.body.parts if f".{name}" in part.words), name):
         base = store.target.base
         if isinstance(base, ir.Name) and any(
             _is_same(resolver, v, Instance(cls)) for v in resolver.resolve(base, frame)
@@ -98,7 +96,5 @@ def by_key(resolver: Resolver, name: str) -> Values:
         for function, links in linked_family(part.block):
             values = [store.value for store in links.stores if _key(store.target) == name]
             values += [call.named[name] for call in links.calls if name in call.named]
-            terms += [
-                Term(value, resolver.root(function)) for value in (*values, *links.definitions.get(name, ()))
-            ]
+            terms += [Term(value, resolver.root(function)) for value in (*values, *links.definitions.get(name, ()))]
     return union(map(resolver.force, terms))

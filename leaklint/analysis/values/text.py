@@ -19,9 +19,7 @@ HOLE = "\0"
 SAFE = "0"
 """Stands for a number, or for anything else that cannot change a statement's meaning."""
 MAX_SPELLINGS = 16
-BEGINS = re.compile(
-    r"\s*(?:BEGIN|START\s+TRANSACTION)(?:\s+(?!.*\bEND\b)[\w\s,]*)?;?\s*", re.IGNORECASE | re.DOTALL
-)
+BEGINS = re.compile(r"\s*(?:BEGIN|START\s+TRANSACTION)(?:\s+(?!.*\bEND\b)[\w\s,]*)?;?\s*", re.IGNORECASE | re.DOTALL)
 _SAME_TEXT = frozenset(
     "strip lstrip rstrip encode decode upper lower title casefold replace removeprefix removesuffix expandtabs "
     "trim trimStart trimEnd toUpperCase toLowerCase toString".split()
@@ -63,15 +61,11 @@ def of_expression(resolver: Resolver, expr: ir.Expr, frame: Frame) -> Text:
 
 
 def _of_values(resolver: Resolver, values: Values, spelling: Term) -> Text:
-    if values and all(
-        isinstance(v, Term) and isinstance(v.expr, ir.Constant) and v.expr.value is None for v in values
-    ):
+    if values and all(isinstance(v, Term) and isinstance(v.expr, ir.Constant) and v.expr.value is None for v in values):
         # An attribute that is only ever None here is there to be set elsewhere.
         return Hole(spelling, spelling) if isinstance(spelling.expr, ir.Attribute) else SAFE
     options = [of_value(resolver, value) for value in values]
-    options = [
-        Hole(o.term or spelling, spelling) if isinstance(o, Hole) and not o.spelling else o for o in options
-    ]
+    options = [Hole(o.term or spelling, spelling) if isinstance(o, Hole) and not o.spelling else o for o in options]
     return options[0] if len(options) == 1 else Either(options)
 
 
@@ -82,12 +76,7 @@ def of_value(resolver: Resolver, value: Value) -> Text:
         return resolver.remember(value.frame, (value.expr, "text"), "", _Evaluation(resolver, value).text)
     if isinstance(value, Known) and value.type.role == "safe":
         return SAFE
-    if (
-        isinstance(value, Known)
-        and value.type.is_text
-        and value.origin
-        and isinstance(value.origin.expr, ir.Call)
-    ):
+    if isinstance(value, Known) and value.type.is_text and value.origin and isinstance(value.origin.expr, ir.Call):
         return of_value(resolver, value.origin)
     if isinstance(value, Items):
         return Repeat(Either([of_value(resolver, item) for item in value.values]), ", ")
@@ -149,9 +138,7 @@ class _Evaluation:
     def items(self, expr: ir.Expr, of_values: bool = False) -> Text:
         here = Term(expr, self.frame)
         return _of_values(
-            self.resolver,
-            containers.elements(self.resolver, self.resolver.force(here), here, of_values),
-            here,
+            self.resolver, containers.elements(self.resolver, self.resolver.force(here), here, of_values), here
         )
 
     def text(self) -> Text:
@@ -178,8 +165,7 @@ class _Evaluation:
     def is_literal_text(self, expr: ir.Expr) -> bool:
         values = self.resolver.resolve(expr, self.frame)
         return all(
-            isinstance(v, Term) and isinstance(v.expr, ir.Constant) and isinstance(v.expr.value, str)
-            for v in values
+            isinstance(v, Term) and isinstance(v.expr, ir.Constant) and isinstance(v.expr.value, str) for v in values
         )
 
     def call(self, call: ir.Call) -> Text:
@@ -223,9 +209,7 @@ class _Evaluation:
             if match["name"] is not None:
                 return self.of(ir.Item(arguments, ir.Constant(match["name"]))), False
             is_tuple = spelled and isinstance(spelled.expr, ir.Sequence)
-            return self.of(ir.Item(arguments, ir.Constant(position))) if is_tuple else self.of(
-                arguments
-            ), True
+            return self.of(ir.Item(arguments, ir.Constant(position))) if is_tuple else self.of(arguments), True
 
         return _fill(self.of(template), _PERCENT_FIELD, field)
 
@@ -239,11 +223,7 @@ class _Evaluation:
             name = match["name"] or str(position)
             if name.isdigit():
                 argument = ir.Item(ir.Sequence(call.positional), ir.Constant(int(name)))
-                value = (
-                    call.positional[int(name)]
-                    if int(name) < len(call.positional) and not spreads
-                    else argument
-                )
+                value = call.positional[int(name)] if int(name) < len(call.positional) and not spreads else argument
             else:
                 value = call.named.get(name) or ir.Item(
                     next(iter(spreads or call.positional), ir.unknown()), ir.Constant(name)
@@ -251,17 +231,13 @@ class _Evaluation:
             for step in re.findall(r"\.(\w+)", match["path"] or ""):
                 value = ir.Attribute(value, step)
             composed = known_of(self.resolver.resolve(value, self.frame)) if quotes else None
-            is_safe = match["style"] in _NUMERIC_STYLES or (
-                quotes and not (composed and composed.type.is_text)
-            )
+            is_safe = match["style"] in _NUMERIC_STYLES or (quotes and not (composed and composed.type.is_text))
             return SAFE if is_safe else self.of(value), not match["name"]
 
         return _fill(self.of(template), _BRACE_FIELD, field)
 
 
-def _fill(
-    template: Text, pattern: re.Pattern[str], field: Callable[[re.Match[str], int], tuple[Text, bool]]
-) -> Text:
+def _fill(template: Text, pattern: re.Pattern[str], field: Callable[[re.Match[str], int], tuple[Text, bool]]) -> Text:
     """Replaces each match in the literal pieces. `field` also says whether it used up a position."""
     memo: dict[tuple[Text, int], tuple[Text, int]] = {}
 
@@ -283,9 +259,7 @@ def _fill(
             return Concat([*pieces, text[end:]]), position
         if isinstance(text, Either):
             filled = [fill(option, position) for option in text.options]
-            return Either([option for option, _ in filled]), max(
-                (after for _, after in filled), default=position
-            )
+            return Either([option for option, _ in filled]), max((after for _, after in filled), default=position)
         for child in _children(text):
             piece, position = fill(child, position)
             pieces.append(piece)

@@ -72,9 +72,7 @@ class ExpressionLowering:
             ("named-rest", [parameters.star_kwarg]),
         )
         function.parameters = [
-            ir.Parameter(
-                p.name.value, self.site(p.name), kind, self.optional(p.default), self.annotation(p.annotation)
-            )
+            ir.Parameter(p.name.value, self.site(p.name), kind, self.optional(p.default), self.annotation(p.annotation))
             for kind, group in groups
             for p in group
             if isinstance(p, cst.Param)
@@ -153,9 +151,7 @@ class ExpressionLowering:
         return ir.Operation("other", [self.expression(piece.expression) for piece in fields])
 
     def lower_BinaryOperation(self, node: cst.BinaryOperation) -> ir.Expr:
-        return ir.Operation(
-            binary_operator(node.operator), [self.expression(node.left), self.expression(node.right)]
-        )
+        return ir.Operation(binary_operator(node.operator), [self.expression(node.left), self.expression(node.right)])
 
     def lower_BooleanOperation(self, node: cst.BooleanOperation) -> ir.Expr:
         operands = [self.expression(node.left), self.expression(node.right)]
@@ -218,9 +214,7 @@ class ExpressionLowering:
         clauses = []
         while clause:
             conditions = [self.expression(condition.test) for condition in clause.ifs]
-            clauses.append(
-                ir.Clause(self.expression(clause.target), self.expression(clause.iter), conditions)
-            )
+            clauses.append(ir.Clause(self.expression(clause.target), self.expression(clause.iter), conditions))
             clause = clause.inner_for_in
         return clauses
 
@@ -234,11 +228,7 @@ class ExpressionLowering:
 
 def visitors_of(lowering: type) -> dict[type, Callable[[Any, Any], Any]]:
     methods = vars(lowering).items()
-    return {
-        getattr(cst, name.removeprefix("lower_")): method
-        for name, method in methods
-        if name.startswith("lower_")
-    }
+    return {getattr(cst, name.removeprefix("lower_")): method for name, method in methods if name.startswith("lower_")}
 
 
 _VISITORS: dict[type, Callable[[ExpressionLowering, Any], ir.Expr]] = visitors_of(ExpressionLowering)

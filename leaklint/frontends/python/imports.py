@@ -16,9 +16,7 @@ class ImportFinder:
         self._extra_roots = extra_roots
         self._files = files
         self._libraries = libraries
-        self._folders = {
-            folder for file in {os.path.dirname(file) for file in files} for folder in _upward(file, "")
-        }
+        self._folders = {folder for file in {os.path.dirname(file) for file in files} for folder in _upward(file, "")}
         self._roots = cache(self._roots_of)
 
     def find(self, importer: str, module: str) -> str | None:
@@ -36,9 +34,7 @@ class ImportFinder:
         is_library = top in self._libraries
         roots = [self._root, os.path.join(self._root, "src")] if is_library else self._roots(folder)
         found = [
-            path
-            for root in roots
-            if (path := self._at(os.path.join(root, *names.split(".")))) and path != importer
+            path for root in roots if (path := self._at(os.path.join(root, *names.split(".")))) and path != importer
         ]
         files = [path for path in found if path in self._files]
         return next(iter(files or ([] if is_library else found)), None)
@@ -55,16 +51,9 @@ class ImportFinder:
 
     def _roots_of(self, folder: str) -> list[str]:
         around = [
-            above
-            for above in _upward(folder, self._root)
-            if os.path.join(above, "__init__.py") not in self._files
+            above for above in _upward(folder, self._root) if os.path.join(above, "__init__.py") not in self._files
         ]
-        declared = [
-            self._root,
-            os.path.join(self._root, "src"),
-            *self._extra_roots,
-            os.path.dirname(self._root),
-        ]
+        declared = [self._root, os.path.join(self._root, "src"), *self._extra_roots, os.path.dirname(self._root)]
         return list(dict.fromkeys([*around[:1], *declared, *around]))
 
 

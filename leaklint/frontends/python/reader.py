@@ -128,11 +128,7 @@ class _PythonPart(Part):
         """Text that parses alone, the number of lines before it, and the class it belongs to."""
         text = "\n".join(self.module.lines[self._start : self._end]) + "\n"
         if self.enclosing:
-            return (
-                "class _:\n" + text,
-                self._start - 1,
-                self.enclosing.defined_class or _stand_in(self.enclosing),
-            )
+            return ("class _:\n" + text, self._start - 1, self.enclosing.defined_class or _stand_in(self.enclosing))
         return text + " pass\n" if self.members else text, self._start, None
 
 

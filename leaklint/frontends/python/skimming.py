@@ -52,9 +52,9 @@ def may_forward(code: str, callees: Sequence[str]) -> bool:
         return True
     start = r"""\s*(?:\w+=)?(?:[\w.]+\(\s*)?(?:f"\W*)?(\w+)\b(?!\()"""
     callee = rf"\b(?:{'|'.join(callees)})\("
-    given = {
-        name for skipped in ("", r"\s*[\w.]+\s*,") for name in re.findall(callee + skipped + start, code)
-    } - {"self"}
+    given = {name for skipped in ("", r"\s*[\w.]+\s*,") for name in re.findall(callee + skipped + start, code)} - {
+        "self"
+    }
     given |= {source for name in given for source in re.findall(rf"\b{name} ={start}", code)}
     return not given.isdisjoint(_parameters(signature))
 

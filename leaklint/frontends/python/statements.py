@@ -45,11 +45,7 @@ class StatementLowering(ExpressionLowering):
         return [ir.Assign([self.expression(t.target) for t in node.targets], self.expression(node.value))]
 
     def lower_AnnAssign(self, node: cst.AnnAssign) -> Statements:
-        return [
-            ir.Assign(
-                [self.expression(node.target)], self.optional(node.value), self.annotation(node.annotation)
-            )
-        ]
+        return [ir.Assign([self.expression(node.target)], self.optional(node.value), self.annotation(node.annotation))]
 
     def lower_AugAssign(self, node: cst.AugAssign) -> Statements:
         value = ir.Operation(
@@ -84,10 +80,7 @@ class StatementLowering(ExpressionLowering):
         if isinstance(node.names, cst.ImportStar):
             return [ir.Assign([ir.Name("*")], ir.Import(module))]
         return [
-            ir.Assign(
-                [ir.Name(alias.evaluated_alias or alias.evaluated_name)],
-                ir.Import(module, alias.evaluated_name),
-            )
+            ir.Assign([ir.Name(alias.evaluated_alias or alias.evaluated_name)], ir.Import(module, alias.evaluated_name))
             for alias in node.names
         ]
 
@@ -121,20 +114,14 @@ class StatementLowering(ExpressionLowering):
             self.expression(node.target),
             self.statements(node.body.body),
         )
-        return [
-            ir.Loop(
-                iterable, target, body, self.suite(node.orelse), self.site(node.iter), bool(node.asynchronous)
-            )
-        ]
+        return [ir.Loop(iterable, target, body, self.suite(node.orelse), self.site(node.iter), bool(node.asynchronous))]
 
     def lower_With(self, node: cst.With) -> Statements:
         outermost: Statements = []
         body = outermost
         for item in node.items:
             target = self.expression(item.asname.name) if item.asname else None
-            block = ir.With(
-                self.expression(item.item), target, [], self.site(item.item), bool(node.asynchronous)
-            )
+            block = ir.With(self.expression(item.item), target, [], self.site(item.item), bool(node.asynchronous))
             body.append(block)
             body = block.body
         body += self.statements(node.body.body)
@@ -161,8 +148,7 @@ class StatementLowering(ExpressionLowering):
         rest = lowered
         for case in node.cases:
             rest += [
-                ir.Assign([ir.Name(name)], ir.Item(ir.Name(subject), ir.unknown()))
-                for name in _captures(case.pattern)
+                ir.Assign([ir.Name(name)], ir.Item(ir.Name(subject), ir.unknown())) for name in _captures(case.pattern)
             ]
             if isinstance(case.pattern, cst.MatchAs) and case.pattern.name:
                 rest.append(ir.Assign([ir.Name(case.pattern.name.value)], ir.Name(subject)))
@@ -189,9 +175,7 @@ class StatementLowering(ExpressionLowering):
             case cst.MatchSingleton():
                 return ir.Operation("is", [subject(), self.expression(pattern.value)])
             case cst.MatchOr():
-                return ir.Operation(
-                    "or", [self._pattern_test(option.pattern, subject) for option in pattern.patterns]
-                )
+                return ir.Operation("or", [self._pattern_test(option.pattern, subject) for option in pattern.patterns])
             case _:
                 return ir.unknown()
 
@@ -214,9 +198,7 @@ class StatementLowering(ExpressionLowering):
         defined = ir.Class(node.name.value, bases, decorators, outer, Body(self.part.members))
         outer.classes.append(defined)
         if not self.part.members:
-            self.function = block = ir.Function(
-                defined.name, self.site(node.name), "class", outer, owner=defined
-            )
+            self.function = block = ir.Function(defined.name, self.site(node.name), "class", outer, owner=defined)
             outer.children.append(block)
             block.body = self.statements(node.body.body)
             self.function = outer
@@ -240,7 +222,4 @@ def empty_block(part: Part, owner: ir.Class | None) -> ir.Function:
 
 def _captures(pattern: cst.CSTNode) -> list[str]:
     named = pattern.name if isinstance(pattern, cst.MatchAs | cst.MatchStar) else None
-    return [
-        *([named.value] if named else []),
-        *(name for child in pattern.children for name in _captures(child)),
-    ]
+    return [*([named.value] if named else []), *(name for child in pattern.children for name in _captures(child))]

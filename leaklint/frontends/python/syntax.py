@@ -47,9 +47,7 @@ def outline(text: str, code: str) -> list[Extent]:
     tree = parse(text)
     positions = MetadataWrapper(tree, unsafe_skip_copy=True).resolve(PositionProvider)
     lines = code.split("\n")
-    starts = [
-        positions[(getattr(node, "decorators", None) or [node])[0]].start.line - 1 for node in tree.body
-    ]
+    starts = [positions[(getattr(node, "decorators", None) or [node])[0]].start.line - 1 for node in tree.body]
     return [
         extent_of("\n".join(lines[start:end]) + "\n", start)
         for start, end in zip(starts, [*starts[1:], len(lines) - 1], strict=False)
