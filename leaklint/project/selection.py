@@ -33,6 +33,10 @@ class Selection:
         return self._codes.difference(*(ignored for globs, ignored in self._per_file if globs.match(path)))
 
 
+def codes_of(selector: str) -> list[str]:
+    return list(_expanded([selector], ""))
+
+
 def _applied(
     codes: set[str], select: Iterable[str] | None, extend: Iterable[str], ignore: Iterable[str], source: str
 ) -> set[str]:

@@ -1,0 +1,24 @@
+"""The `leaklint` command. Each subcommand, and each group of options, is a module here."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from leaklint.cli.parsing import COMMANDS, INTERRUPTED, MISUSED
+from leaklint.project.findings import UsageError
+from leaklint.report.text import printable
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    words = list(sys.argv[1:] if arguments is None else arguments)
+    command = words.pop(0) if words and words[0] in COMMANDS else "check"
+    try:
+        status: int = import_module(f"{__name__}.{command}").run(words)
+        return status
+    except UsageError as error:
+        print(printable(f"leaklint: {error}"), file=sys.stderr)
+        return MISUSED
+    except KeyboardInterrupt:
+        return INTERRUPTED

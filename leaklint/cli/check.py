@@ -1,0 +1,28 @@
+"""`leaklint [PATH ...]`: lints, and reports."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from leaklint import __version__
+from leaklint.cli import inputs, output, running, selecting
+from leaklint.cli.parsing import COMMANDS, Parser
+from leaklint.project.api import lint
+
+_GROUPS = (inputs, selecting, output, running)
+
+
+def run(arguments: Sequence[str]) -> int:
+    options = _parser().read(arguments)
+    request = inputs.arguments(options) | selecting.arguments(options) | running.arguments(options)
+    result = lint(**request)
+    return output.report(result, options)
+
+
+def _parser() -> Parser:
+    commands = "".join(f"\n  leaklint {name:<9} {purpose}" for name, purpose in COMMANDS.items())
+    parser = Parser("leaklint", "Finds database connection leaks.", f"other commands:{commands}")
+    parser.add_argument("--version", action="version", version=f"leaklint {__version__}")
+    for group in _GROUPS:
+        group.add_options(parser)
+    return parser
