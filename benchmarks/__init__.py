@@ -1,0 +1,1 @@
+"""Measurements on published packages: `python -m benchmarks.speed` and `python -m benchmarks.changes`."""
