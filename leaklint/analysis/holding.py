@@ -76,5 +76,7 @@ def _is_blamed(
 ) -> bool:
     for function, links in linked_family(site.part.block):
         if function is not caller and any(call.site is site for call in links.calls):
-            return any(hold.site is site for hold in _all_holds(resolver, observe(function), kind))
+            observation = observe(function)
+            theirs = (hold.ref for hold in _all_holds(resolver, observation, kind) if hold.site is site)
+            return any(ref.kind != "own" or ref in observation.of_request for ref in theirs)
     return False

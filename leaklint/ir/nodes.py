@@ -386,7 +386,7 @@ def describe(expr: Expr) -> str:
         case Attribute(base, name):
             return f"{describe(base)}.{name}"
         case Item(base):
-            return f"{describe(base)}[...]"
+            return "..." if describe(base) == "..." else f"{describe(base)}[...]"
         case Call(callee):
             return f"{describe(callee)}({'...' if expr.arguments else ''})"
         case Await(value) | Bind(_, value) | Checked(value) | Changed(value) | Spread(value):

@@ -160,7 +160,7 @@ class Type(Table):
     unpooled: list[str] = []
     embedded: list[str] = []
     embedded_words: list[str] = []
-    """Words that, in a test around the construction, show that the database is embedded."""
+    """Words that, in a test or a name around the construction, show that the database is embedded."""
     needs_closing: bool = True
     wait_repair: str = ""
     """Set if only each acquire can bound its wait."""

@@ -37,7 +37,7 @@ def check(subject: Subject) -> Iterator[Report]:
     for leak in subject.flow.leaks:
         if leak.is_ever_settled:
             clause, places = way_out(leak.exit, leak.site)
-            if leak.release:
+            if leak.release and leak.release not in (site for site, _ in places):
                 clause += f", which skips {line_of(leak.release, leak.site)}"
                 places.append((leak.release, "skipped"))
             yield leak_report(subject.flow, leak, f"is not <released> {clause}", places)

@@ -50,7 +50,7 @@ def iterate(run: Run, loop: ir.Loop, subject: FlowValue | None, state: State) ->
     """Starting a loop runs a query that has not run, or reads a stream."""
     known = Known(subject.type) if isinstance(subject, View) else None
     if subject is None and (
-        run.watching or state.is_exposed() or run.summaries.relevance.may_hold(loop.subject, loop.site.path)
+        run.attention or state.is_exposed() or run.summaries.relevance.may_hold(loop.subject, loop.site.path)
     ):
         known = known_of(run.resolver.resolve(loop.subject, run.frame))
         state, subject = handles.reach(run, known, state)
@@ -149,6 +149,8 @@ class _Call:
                 self.run.pause(state, "acquire", "", self.site, pool)
             return self.ends(state)
         statement = self.statement(ref)
+        if statement.lstrip().upper().startswith("PRAGMA"):  # This path is SQLite's, where no slot is at stake.
+            return self.ends(state)
         state = handles.queried(
             self.run, ref, state, self.site, bool(_WRITES.match(statement)) or self.builds_write(ref)
         )
@@ -165,8 +167,11 @@ class _Call:
     def statement(self, ref: Ref) -> str:
         """How the SQL reads, if that could matter to the connection's state."""
         handle, sql = self.state.handle(ref), argument_at(self.invocation.call, self.member.sql)
-        if sql is None or handle is None or (handle.type.role == "session" and handle.provider is None):
+        if sql is None or handle is None:
             return ""
+        if handle.type.role == "session" and handle.provider is None:
+            literal = sql.expr.positional[0] if isinstance(sql.expr, ir.Call) and sql.expr.positional else sql.expr
+            return str(literal.value) if isinstance(literal, ir.Constant) else ""
         return text.spellings(text.of_expression(self.run.resolver, sql.expr, sql.frame))[0]
 
     def builds_write(self, ref: Ref) -> bool:
@@ -211,7 +216,10 @@ class _Call:
     def inspect(self) -> list[Step]:
         """`isinstance` and `hasattr` are false of None. What is asked of a connection is taken to be true of it."""
         subject = self.subject
-        is_asked = self.ref and self.invocation.node.name == "hasattr"
+        kinds = argument_at(self.invocation.call, "1") if self.ref and self.invocation.node.name != "hasattr" else None
+        declared = known_of(self.run.resolver.prefer_declared((), kinds.expr, kinds.frame)) if kinds else None
+        handle = self.state.handle(self.ref)
+        is_asked = handle and (kinds is None or (declared is not None and declared.type is handle.type))
         return [(self.state, Const(False) if subject == Const(None) else Const(True) if is_asked else None)]
 
     def wait(self) -> list[Step]:

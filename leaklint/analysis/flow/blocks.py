@@ -258,4 +258,4 @@ def push(run: Run, stack: FlowValue | None, callback: Invocation | Entered, stat
     cell = state.heap.get(stack) if type(stack) is Ref else None
     if type(stack) is not Ref or not isinstance(cell, Stack) or callback in cell.callbacks:
         return handles.escape(run, callback, state, "stored")
-    return state.stored(stack, Stack((*cell.callbacks, callback)))
+    return state.stored(stack, Stack((*dict.fromkeys(cell.callbacks), callback)))

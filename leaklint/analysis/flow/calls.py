@@ -22,6 +22,7 @@ from leaklint.analysis.flow.tracked import (
     Record,
     Ref,
     Stack,
+    Started,
     Task,
     Thrown,
     View,
@@ -38,10 +39,17 @@ if TYPE_CHECKING:
     from leaklint.analysis.flow.machine import Run
 
 _EXCEPTION_SUFFIXES = ("Error", "Exception", "Warning")
-_BUILT_IN_TYPES = {Stack: "language.ExitStack", Task: "language.Task", Coroutine: "language.Generator"}
+_CONDITIONS = (ir.Guard, ir.Handler)
+_BUILT_IN_TYPES: dict[type, str] = {
+    Stack: "language.ExitStack",
+    Task: "language.Task",
+    Started: "language.Task",
+    Coroutine: "language.Generator",
+}
 
 
 def make(run: Run, call: ir.Call, state: State, awaited: bool) -> list[Step]:
+    run.attention = run.watching and run.watching - any(type(node) in _CONDITIONS for node in ir.enclosing(call))
     if not matters(run, call, state):
         return may_fail(state, awaited=awaited)
     state, invocation = prepare(run, Term(call, run.frame), state)
@@ -52,7 +60,7 @@ def make(run: Run, call: ir.Call, state: State, awaited: bool) -> list[Step]:
 
 
 def matters(run: Run, call: ir.Call, state: State) -> bool:
-    if run.watching or run.summaries.relevance.may_touch(call) or state.is_exposed():
+    if run.attention or run.summaries.relevance.may_touch(call) or state.is_exposed():
         return True
     callee = call.callee.base if type(call.callee) is ir.Attribute else call.callee
     for expr in (callee, *call.positional, *call.named.values()):
@@ -186,7 +194,7 @@ def _by_name(run: Run, call: ir.Call) -> Method | None:
 
 def method_of(run: Run, bound: Bound, state: State, call: Term) -> Value | None:
     receiver, catalog = bound.receiver, run.resolver.catalog
-    cell = state.heap.get(receiver) if type(receiver) is Ref else None
+    cell = state.heap.get(receiver) if type(receiver) is Ref else receiver if type(receiver) is Started else None
     if isinstance(cell, Object):
         return resolution.best_callable(
             run.resolver, attributes.attribute(run.resolver, Instance(cell.cls), bound.name, call)

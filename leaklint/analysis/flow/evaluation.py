@@ -11,11 +11,13 @@ from leaklint.analysis.flow import facts, handles
 from leaklint.analysis.flow.events import Handover
 from leaklint.analysis.flow.state import State
 from leaklint.analysis.flow.tracked import (
+    SELF,
     Answer,
     Argument,
     Bag,
     Bound,
     Closure,
+    Compound,
     Const,
     FlowValue,
     Handle,
@@ -27,13 +29,15 @@ from leaklint.analysis.flow.tracked import (
     is_tracked,
 )
 from leaklint.analysis.links import links_of
-from leaklint.analysis.values import names
+from leaklint.analysis.values import names, switches
 from leaklint.analysis.values.domain import Func, Term
 from leaklint.ir import nodes as ir
 from leaklint.ir.source import Site
 
 if TYPE_CHECKING:
     from leaklint.analysis.flow.machine import Run
+
+MAX_REFS = 12
 
 
 def value_of(run: Run, expr: ir.Expr, state: State) -> FlowValue | None:
@@ -184,6 +188,11 @@ def branch(run: Run, test: ir.Expr, truth: bool, state: State, remember: bool) -
         return handles.found_to_be(run, value.ref, value.closed == truth, state)
     if (known := truth_of(value)) is not None:
         return state if known == truth else None
+    if SELF in state.variables and switches.default_of(run.resolver, test, run.frame) == (not truth):
+        return None  # A manager is taken to run with the environment's switches as they come.
+    holder = value_of(run, test.base, state) if isinstance(test, ir.Attribute) else None
+    if type(holder) is Ref and isinstance(state.heap.get(holder), Object) and _is_computed(run, holder, test, state):
+        state = handles.escape(run, holder, state, "stored")  # The test may be about its connection.
     tested = test.operands[0] if isinstance(test, ir.Operation) and test.operator == "is" else test
     if (
         isinstance(tested, ir.Name)
@@ -195,6 +204,13 @@ def branch(run: Run, test: ir.Expr, truth: bool, state: State, remember: bool) -
             return None
         state = state.bound(tested.id, Const(None))
     return facts.assuming(state, test, truth, run.at, remember)
+
+
+def _is_computed(run: Run, holder: Ref, test: ir.Expr, state: State) -> bool:
+    cell = state.heap[holder]
+    ancestors = run.resolver.hierarchy.order(cell.cls) if isinstance(cell, Object) and cell.fields else ()
+    members = (ancestor.body.binding(ir.last_name(test)) for ancestor in ancestors if isinstance(ancestor, ir.Class))
+    return any(part.name for parts in members for part in parts)
 
 
 def as_bag(value: FlowValue | None) -> Bag:
@@ -230,11 +246,18 @@ def _assign_name(run: Run, name: str, value: FlowValue | None, state: State) -> 
     if type(value) is Const:
         is_useful = name in run.graph.tested or value.value is None or isinstance(value.value, bool)
         return state.bound(name, value if is_useful else None)
+    if isinstance(value, Compound) and len(value.refs) > MAX_REFS:  # A loop is wrapping it in itself.
+        return handles.escape(run, value, state, "passed").bound(name, None)
     if type(value) is Ref and value.trail:
         run.names.setdefault(value.trail[0], name)
     if name in run.frame.function.shared_names:
         state = handles.escape(
-            run, value, facts.without(state, lambda key, _: facts.mentions(key, ("outer", name))), "stored"
+            run,
+            value,
+            facts.without(
+                state, lambda key, _: facts.mentions(key, ("outer", name)) or facts.mentions(key, ("captured", name))
+            ),
+            "stored",
         )
     return state.bound(name, value)
 

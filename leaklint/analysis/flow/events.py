@@ -32,6 +32,8 @@ class Pause(Struct, frozen=True):
     """The callback that the chain runs through, until it is back with the function that supplied it."""
     anchor: Site | None = None
     """The link of the chain that is in that callback."""
+    assumes: frozenset[tuple[Hashable, bool]] = frozenset()
+    """The outcomes of tests of globals on the way to it, which a caller may know to be otherwise."""
 
 
 class Use(Struct, frozen=True):

@@ -22,7 +22,7 @@ def subject(expr: ir.Expr, depth: int = 0) -> Hashable:
         case ir.Name(name):
             definition = _definition(expr)
             if definition is None:
-                return "outer", name
+                return "captured" if expr.captures else "outer", name
             is_spelled = isinstance(definition, ir.Parameter | ir.Attribute | ir.Constant | ir.Operation)
             return subject(definition, depth + 1) if is_spelled else definition
         case ir.Parameter(name):
@@ -124,6 +124,15 @@ def is_fixed(key: Hashable) -> bool:
             return all(map(is_fixed, operands))
         case _:
             return False
+
+
+def settings(state: State) -> frozenset[tuple[Hashable, bool]]:
+    """What is known of globals and their attributes."""
+    return frozenset([(key, bool(fact.value)) for key, fact in state.facts.items() if _is_global(key)])
+
+
+def _is_global(key: Hashable) -> bool:
+    return type(key) is tuple and (key[0] == "outer" or (key[0] == "attribute" and _is_global(key[1])))
 
 
 def is_portable(key: Hashable) -> bool:

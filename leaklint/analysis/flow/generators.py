@@ -10,6 +10,7 @@ from leaklint.analysis.flow.state import State, Step, may_fail
 from leaklint.analysis.flow.tracked import (
     CLOSE,
     ERROR,
+    SELF,
     Bag,
     Const,
     Coroutine,
@@ -28,8 +29,6 @@ from leaklint.ir.source import Site
 if TYPE_CHECKING:
     from leaklint.analysis.flow.machine import Run
 
-SELF = "<generator>"
-"""The variable that holds a generator's own cell, when a caller drives it step by step."""
 EXHAUSTED = Const(StopIteration)
 
 

@@ -32,6 +32,8 @@ if TYPE_CHECKING:
     from leaklint.analysis.flow.machine import Outcome, Run
 
 MAX_TRAIL = 6
+FULL_ATTENTION = 3
+"""A wait that takes this many conditional calls to reach is too doubtful to report, and is not looked for."""
 Variables = dict[object, FlowValue]
 
 
@@ -127,7 +129,7 @@ def apply(
     # A summary knows nothing of the ambient connections that it is not passed. It says how it changes them.
     entry = State(variables, {ref: state.heap[ref] for ref in passed})
     entry = entry.renamed(lambda ref: slots.get(ref, ref)) if slots else entry
-    summary = run.summaries.of(frame, entry, run.watching or state.is_exposed(), at, thrown)
+    summary = run.summaries.of(frame, entry, FULL_ATTENTION if state.is_exposed() else run.attention, at, thrown)
     if summary is None:
         return None
     originals = {slot: ref for ref, slot in slots.items()}
@@ -197,6 +199,8 @@ def _relay_pause(
     passed: Collection[Ref],
     callback: ir.Function | None,
 ) -> None:
+    if any(facts.truth(state.facts, key) == (not value) for key, value in pause.assumes):
+        return
     inside = tuple(map(ours, pause.held))
     anchor = pause.anchor or (pause.chain[0] if callback else None)
     callback = pause.callback or callback
@@ -206,7 +210,17 @@ def _relay_pause(
     if pause.kind == "acquire" and taken in outside:
         return
     let_go = tuple(dict.fromkeys((*state.let_go(), *pause.let_go)))
-    relayed = Pause(pause.kind, pause.what, (site, *pause.chain), held, let_go, taken, callback, anchor)
+    relayed = Pause(
+        pause.kind,
+        pause.what,
+        (site, *pause.chain),
+        held,
+        let_go,
+        taken,
+        callback,
+        anchor,
+        pause.assumes | facts.settings(state),
+    )
     here = run.frame.function
     if (
         callback
@@ -218,7 +232,7 @@ def _relay_pause(
         is_here = callback.is_within(here) and anchor in pause.chain
         chain = pause.chain[pause.chain.index(anchor) :] if is_here else relayed.chain
         relayed = Pause(pause.kind, pause.what, chain, held, let_go, taken)
-    if held or run.watching:
+    if held or run.attention:
         run.record(relayed)
 
 

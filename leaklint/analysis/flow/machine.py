@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import heapq
+from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, Literal
@@ -12,7 +13,7 @@ from msgspec import Struct
 from leaklint.analysis.flow import blocks, calls, evaluation, facts, generators
 from leaklint.analysis.flow import graph as g
 from leaklint.analysis.flow.events import Event, Pause, PauseKind, Trace
-from leaklint.analysis.flow.state import Cause, State, Step
+from leaklint.analysis.flow.state import Cause, State, Step, either, is_distinguishing
 from leaklint.analysis.flow.tracked import Bag, Const, FlowValue, Ref, Thrown, is_tracked
 from leaklint.analysis.values.domain import Frame, Known, Term
 from leaklint.ir import nodes as ir
@@ -38,13 +39,15 @@ class Outcome(Struct):
 class Run:
     """One pass over one function, from given states."""
 
-    def __init__(self, summaries: Summaries, frame: Frame, watching: bool = False, precision: int = 1) -> None:
+    def __init__(self, summaries: Summaries, frame: Frame, watching: int = 0, precision: int = 1) -> None:
         self.summaries = summaries
         self.resolver = summaries.resolver
         self.frame = frame
         self.graph = summaries.graph(frame.function)
         self.watching = watching
-        """Whether a caller holds something, so that every wait and every error matters."""
+        """Above zero if a caller holds something, so that every wait and every error matters."""
+        self.attention = watching
+        """The same for the call in hand: one less if it is made only under a condition."""
         self.precision = precision
         """How many states that hold the same things may be kept apart."""
         self.at = 0
@@ -58,6 +61,7 @@ class Run:
         self._queue: list[int] = []
         self._at_heads: dict[tuple[int, Hashable], list[State]] = {}
         self._unseen_pauses = {"network", "acquire"} if frame.call else set()
+        self._head_visits: Counter[int] = Counter()
         self._last_thrown: tuple[object, ...] = ()
 
     def record(self, event: Event) -> None:
@@ -65,12 +69,12 @@ class Run:
         if type(event) is Pause and not event.let_go and self._unseen_pauses:
             self._unseen_pauses.discard(event.kind)
             # A caller has all that it needs to hear, so what else this function calls can go unread.
-            self.watching = self.watching and bool(self._unseen_pauses)
+            self.watching = self.watching if self._unseen_pauses else 0
 
     def pause(self, state: State, kind: PauseKind, what: str, site: Site, taken: Ref | Known | None = None) -> None:
         held = state.held()
-        if held or self.watching:
-            self.record(Pause(kind, what, (site,), held, state.let_go(), taken))
+        if held or self.attention:
+            self.record(Pause(kind, what, (site,), held, state.let_go(), taken, assumes=facts.settings(state)))
 
     @contextmanager
     def aside(self) -> Iterator[Trace]:
@@ -118,7 +122,8 @@ class Run:
             raise TooManyStates
         if not is_head:
             return [state for group in groups.values() for state in self._thinned(group)]
-        if len(self._at_heads) > MAX_STATES * len(self.graph.joins):
+        self._head_visits[at] += len(groups)
+        if self._head_visits[at] > MAX_STATES:
             raise TooManyStates
         return [
             state
@@ -143,10 +148,10 @@ class Run:
     def leave(
         self, kind: Literal["return", "raise", "yield"], state: State, value: FlowValue | None, site: Site | None
     ) -> None:
-        key = kind, None if type(value) is Const else value, state.heap_key()
+        key = kind, value if is_distinguishing(value) else None, state.heap_key()
         if earlier := self.outcomes.get(key):
             earlier.state = earlier.state.merged(state)
-            earlier.value = value if earlier.value == value else None
+            earlier.value = either(earlier.value, value)
         else:
             self.outcomes[key] = Outcome(kind, State({}, state.heap, state.facts, state.cause), value, site)
 

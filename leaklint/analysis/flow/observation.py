@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from leaklint.analysis.flow import blocks, calls, decorators, generators, handles, tasks
 from leaklint.analysis.flow.entry import Entry
 from leaklint.analysis.flow.events import Abandonment, Ended, Handover, Pause, Settlement, Trace
+from leaklint.analysis.flow.invoke import FULL_ATTENTION
 from leaklint.analysis.flow.machine import Outcome, Run
 from leaklint.analysis.flow.state import Cause, State, Step
 from leaklint.analysis.flow.summaries import Summaries
@@ -103,7 +104,7 @@ class _Observer:
         self.resolver = resolver = summaries.resolver
         self.function = function
         frame = resolver.root(function)
-        self.run = Run(summaries, frame, watching, precision)
+        self.run = Run(summaries, frame, FULL_ATTENTION if watching else 0, precision)
         self.entry = Entry(self.run)
         self.observation = Observation(function, self.run.trace, self.run.names, self.entry.of_request)
         self.handed_on: set[Site] = set()

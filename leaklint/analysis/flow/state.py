@@ -11,9 +11,9 @@ from msgspec.structs import replace
 from leaklint.analysis.flow.tracked import (
     CANCEL,
     ERROR,
+    Bag,
     Cell,
     Compound,
-    Const,
     Coroutine,
     FlowValue,
     Handle,
@@ -52,7 +52,7 @@ class State(Struct, eq=False):
 
     def key(self) -> Hashable:
         """States with one key hold the same things, and may merge."""
-        return frozenset([item for item in self.variables.items() if type(item[1]) is not Const]), self.heap_key()
+        return frozenset([item for item in self.variables.items() if is_distinguishing(item[1])]), self.heap_key()
 
     def heap_key(self) -> Hashable:
         """Ambient connections are left out, or each would double the states. One is held if any path holds it."""
@@ -62,14 +62,17 @@ class State(Struct, eq=False):
         """What both know. It is `self` if that is all of it."""
         variables, facts = self.variables, self.facts
         if variables is not other.variables:
-            variables = {name: value for name, value in variables.items() if other.variables.get(name) == value}
+            joined = (
+                (name, either(variables.get(name), other.variables.get(name))) for name in variables | other.variables
+            )
+            variables = variables if variables == other.variables else {name: value for name, value in joined if value}
         if facts is not other.facts:
             facts = {
                 key: fact for key, fact in facts.items() if key in other.facts and other.facts[key].value == fact.value
             }
         cause = self.cause and other.cause and self.cause
         heap = self.heap if self.heap == other.heap else _joined(self, other)
-        unchanged = len(variables) == len(self.variables) and len(facts) == len(self.facts) and cause is self.cause
+        unchanged = variables == self.variables and len(facts) == len(self.facts) and cause is self.cause
         return self if unchanged and heap == self.heap else State(variables, heap, facts, cause)
 
     def bound(self, variable: object, value: FlowValue | None) -> State:
@@ -153,6 +156,20 @@ class State(Struct, eq=False):
         if len(variables) == len(self.variables) and len(kept) == len(self.heap):
             return self
         return State(variables, {ref: self.heap[ref] for ref in kept}, self.facts, self.cause)
+
+
+def is_distinguishing(value: FlowValue | None) -> bool:
+    """Whether states that differ in this value must be kept apart."""
+    return bool(value.refs) if isinstance(value, Compound) else type(value) is Ref or type(value) is Thrown
+
+
+def either(one: FlowValue | None, other: FlowValue | None) -> FlowValue | None:
+    """One value for two merging paths. Work that is pending on either is taken to be pending."""
+    if one == other:
+        return one
+    if isinstance(one, Bag) and isinstance(other, Bag):
+        return Bag(tuple(dict.fromkeys((*one.items, *other.items))), one.repeats or other.repeats)
+    return one if isinstance(one, Compound) else other if isinstance(other, Compound) else None
 
 
 def _joined(one: State, other: State) -> dict[Ref, Cell]:

@@ -9,12 +9,12 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import replace
 
-from leaklint.analysis.flow import facts, generators, graph
+from leaklint.analysis.flow import facts, graph
 from leaklint.analysis.flow.events import Ended, Event, Pause, Settlement, Use
 from leaklint.analysis.flow.liveness import Liveness
 from leaklint.analysis.flow.machine import Outcome, Run, TooManyStates
 from leaklint.analysis.flow.state import State
-from leaklint.analysis.flow.tracked import Closure, Const, Ref, Task, Thrown, refs_in
+from leaklint.analysis.flow.tracked import SELF, Closure, Ref, Task, Thrown, refs_in
 from leaklint.analysis.relevance.heat import Relevance
 from leaklint.analysis.values.domain import Frame, Known, fingerprint, known_of
 from leaklint.analysis.values.resolver import Resolver
@@ -48,7 +48,7 @@ class Summaries:
 
     def swept(self, function: ir.Function, state: State, at: int) -> State:
         if function not in self._liveness:
-            always = {generators.SELF, *(parameter.name for parameter in function.parameters[:1] if function.method_of)}
+            always = {SELF, *(parameter.name for parameter in function.parameters[:1] if function.method_of)}
             self._liveness[function] = Liveness(self.graph(function), always)
         liveness = self._liveness[function]
         return state.swept(lambda variable: liveness.is_live(variable, at))
@@ -64,7 +64,7 @@ class Summaries:
         return bool(member and member.does == "lock")
 
     def of(
-        self, frame: Frame, entry: State, watching: bool, at: int = 0, thrown: Thrown | None = None
+        self, frame: Frame, entry: State, watching: int, at: int = 0, thrown: Thrown | None = None
     ) -> Summary | None:
         """None if the function is already being summarised, or is too complex. `at` resumes a generator."""
         function = frame.function
@@ -75,8 +75,8 @@ class Summaries:
             return self.resolver.recursion.recall(variants[opened])  # type: ignore[no-any-return]
         if self._nesting[function] >= MAX_NESTING:
             return None
-        constants = frozenset(item for item in entry.variables.items() if type(item[1]) is Const)
-        variants = self._variants.setdefault((activation, at and frame, thrown, watching, entry.key(), constants), {})
+        passed = frozenset(entry.variables.items()), frozenset(entry.heap.items())
+        variants = self._variants.setdefault((activation, at and frame, thrown, watching, passed), {})
         known: dict[tuple[str, int], Hashable] = {}
         for made_in, summary in list(variants.items()):
             if made_in is frame or self._agree(made_in, frame, known):
@@ -99,7 +99,7 @@ class Summaries:
                 return False
         return True
 
-    def _make(self, frame: Frame, entry: State, watching: bool, at: int, thrown: Thrown | None) -> Summary | None:
+    def _make(self, frame: Frame, entry: State, watching: int, at: int, thrown: Thrown | None) -> Summary | None:
         run = Run(self, frame, watching)
         if thrown:
             run.at = at - 1
@@ -138,10 +138,10 @@ def _exported(run: Run) -> list[Event]:
             taken = event.taken.known if isinstance(event.taken, Ref) and event.taken.kind == "own" else event.taken
             chain = event.chain if len(event.chain) <= MAX_CHAIN else (*event.chain[: MAX_CHAIN - 1], event.chain[-1])
             pool = (taken.type, taken.pool.identity) if isinstance(taken, Known) else taken
-            events.setdefault(
-                (event.kind, held, event.let_go, pool, event.anchor),
-                replace(event, chain=chain, held=held, taken=taken),
-            )
+            key = event.kind, held, event.let_go, pool, event.anchor
+            first = events.setdefault(key, replace(event, chain=chain, held=held, taken=taken))
+            if isinstance(first, Pause) and not first.assumes <= event.assumes:
+                events[key] = replace(first, assumes=first.assumes & event.assumes)
         elif isinstance(event, Use) and event.ref.kind != "own":
             events.setdefault((event.kind, event.ref, event.released is None, event.is_guarded), event)
         elif isinstance(event, Settlement | Ended) and event.ref.kind != "own":

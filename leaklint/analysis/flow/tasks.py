@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from leaklint.analysis.flow import calls, evaluation, handles, invoke
 from leaklint.analysis.flow.events import Handover, Pause, Settlement, Sharing, Spawn, Stream, Trace, Use
 from leaklint.analysis.flow.state import State, Step, distinct, each, may_fail
-from leaklint.analysis.flow.tracked import Bag, Coroutine, FlowValue, Invocation, Ref, Task, Thrown, is_tracked
+from leaklint.analysis.flow.tracked import Bag, Coroutine, FlowValue, Invocation, Record, Ref, Started, Task, Thrown
 from leaklint.analysis.values import containers
 from leaklint.analysis.values.domain import Func, Known, Method, Term
 from leaklint.analysis.values.options import argument_at
@@ -86,14 +86,13 @@ def spawn(run: Run, invocation: Invocation, method: Method, state: State) -> lis
     kind, site = method.member.does, invocation.site
     assert kind
     work = invocation.work or invocation.argument(method.member.argument)
-    watching, run.watching = (
-        run.watching,
-        run.watching or state.is_exposed() or (kind == "thread" and run.summaries.relevance.vocabulary.closes_threads),
-    )
+    attention = run.attention
+    may_be_awaited = bool(attention) or state.is_exposed()
+    if kind == "thread" and run.summaries.relevance.vocabulary.closes_threads:
+        run.attention = invoke.FULL_ATTENTION
     with run.aside() as trace:
-        # The work holds none of what this function holds.
         ends = [after for after, _ in _attempt(run, work, state, site)]
-    run.watching = watching
+    run.attention = attention
     released = {
         event.ref
         for event in trace
@@ -107,17 +106,31 @@ def spawn(run: Run, invocation: Invocation, method: Method, state: State) -> lis
     if kind != "process":
         _note_sharing(run, site, trace, state)
     ref = Ref("own", None, (site,))
-    pauses = frozenset(
-        replace(event, held=()) for event in trace if isinstance(event, Pause) and kind in ("task", "thread")
+    waits = (
+        [event for event in trace if isinstance(event, Pause)] if may_be_awaited and kind in ("task", "thread") else []
     )
-    if method.member.runs == "await":
-        pauses = frozenset()
+    started = Started(tuple({pause.kind: replace(pause, held=()) for pause in reversed(waits)}.values()))
     group = method.receiver.identity if method.receiver else None
-    task = Task(kind, uses if kind != "process" else (), pauses, group)
-    steps: list[Step] = []
-    for after in _handed_over(run, state, ends, trace):
-        steps.append((handles.allocate(run, ref, task, after), ref) if task.uses or pauses else (after, None))
-    return distinct(steps)
+    if (
+        started.pauses
+        and method.receiver
+        and "with" in method.receiver.type.members
+        and _is_in_block(invocation, method.receiver)
+    ):
+        joined(run, started, state, site)
+    task = Task(kind, uses, started, group)
+    return distinct(
+        (handles.allocate(run, ref, task, after), ref)
+        if uses and kind != "process"
+        else (after, started if waits else None)
+        for after in _handed_over(run, state, ends, trace)
+    )
+
+
+def _is_in_block(invocation: Invocation, group: Known) -> bool:
+    """Whether the call stands in the `with` of its own task group or executor, whose end waits for the work."""
+    made = group.origin.expr if group.origin else None
+    return any(isinstance(node, ir.With) and node.manager is made for node in ir.enclosing(invocation.node))
 
 
 def _handed_over(run: Run, state: State, ends: list[State], trace: Trace) -> Iterator[State]:
@@ -208,24 +221,34 @@ def still_connected(pauses: list[Pause]) -> frozenset[Hashable]:
 
 def joined(run: Run, value: object, state: State, site: Site | None) -> State:
     """The tasks in `value` are waited for: at `site`, or (with none) by someone else."""
-    for ref in state.reachable(value) if value and (is_tracked(value) or isinstance(value, tuple)) else ():
-        task = state.heap[ref]
+    finished = [item for item in _flattened(value) if isinstance(item, Started)]
+    for ref in state.reachable(value):
+        task = state.heap.get(ref)
         if isinstance(task, Task):
             note_outliving(run, ref, task, state)
-            for pause in sorted(task.pauses, key=lambda pause: (pause.kind, pause.what)) if site else ():
-                held = tuple(other for other in state.held() if other != pause.taken)
-                if site and (held or run.watching):
-                    run.record(replace(pause, chain=(site, *pause.chain), held=held))
+            finished.append(task.started)
             state = state.stored(ref, None)
-            earlier = Ref(ref.kind, (handles.EARLIER, ref.key), ref.trail)
-            state = state.stored(earlier, None) if isinstance(value, Bag | tuple) else state
+            if type(value) is not Ref:  # A collection may also have what an earlier pass of a loop started.
+                state = state.stored(Ref(ref.kind, (handles.EARLIER, ref.key), ref.trail), None)
+    for pause in (pause for started in finished for pause in started.pauses):
+        held = tuple(other for other in state.held() if other != pause.taken)
+        if site and (held or run.attention):
+            run.record(replace(pause, chain=(site, *pause.chain), held=held))
     return state
+
+
+def _flattened(value: object) -> Iterator[object]:
+    if isinstance(value, Bag | Record):
+        for item in evaluation.as_bag(value).items:
+            yield from _flattened(item)
+    else:
+        yield value
 
 
 def group_joined(run: Run, group: Hashable, state: State) -> State:
     members = tuple(ref for ref, cell in state.heap.items() if isinstance(cell, Task) and cell.group == group)
     for ref in members:
-        state = joined(run, ref, state, ref.trail[0])
+        state = joined(run, ref, state, None)
     return state
 
 

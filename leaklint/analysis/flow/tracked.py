@@ -14,6 +14,9 @@ from leaklint.ir import nodes as ir
 from leaklint.ir.source import Site
 from leaklint.knowledge.schema import Action, Type
 
+SELF = "<generator>"
+"""The variable that holds a generator's own cell, when a caller drives it step by step."""
+
 
 class Ref(Struct, frozen=True, cache_hash=True):
     """Names a cell of the heap."""
@@ -120,6 +123,12 @@ class Entered(Compound, frozen=True):
     is_async: bool
 
 
+class Started(Compound, frozen=True):
+    """Work that is under way, known only by the waits that it makes."""
+
+    pauses: tuple[Any, ...]
+
+
 class Answer(Compound, frozen=True):
     """The result of asking a connection whether it is closed (or, if not `closed`, open)."""
 
@@ -214,7 +223,7 @@ class Task(Compound, frozen=True):
 
     kind: Action
     uses: tuple[Ref, ...]
-    pauses: frozenset[Any] = frozenset()
+    started: Started
     group: Hashable = None
 
 

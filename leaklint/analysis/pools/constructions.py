@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterator
 from functools import cached_property
 
@@ -41,7 +42,10 @@ class Construction:
             if isinstance(call, ir.Call) and words
             else []
         )
-        return any(_asserts(guard.test, guard.truth, words) for guard in guards)
+        function = self.term.frame.function
+        owner = function.method_of.name if function.method_of else ""
+        around = f"{os.path.basename(self.site.path)} {owner} {function.name}"
+        return any(word in around.lower() for word in words) or any(_asserts(g.test, g.truth, words) for g in guards)
 
     @property
     def is_server_pool(self) -> bool:

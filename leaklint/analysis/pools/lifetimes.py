@@ -7,7 +7,7 @@ from enum import Enum, Flag, auto
 
 from leaklint.analysis.links import links_of
 from leaklint.analysis.values import callers, calls, frameworks
-from leaklint.analysis.values.domain import ClassValue, Frame, Func, Method, Term
+from leaklint.analysis.values.domain import ClassValue, Frame, Func, Method, Term, known_of
 from leaklint.analysis.values.resolver import Resolver
 from leaklint.ir import nodes as ir
 
@@ -29,12 +29,17 @@ class _Fate(Flag):
     RETURNED = auto()
     YIELDED = auto()
     CLOSED = auto()
+    PASSED = auto()
+    """Given to code that may keep it."""
+
+
+_MAY_BE_KEPT = _Fate.KEPT | _Fate.PASSED
 
 
 def of_pool(resolver: Resolver, call: ir.Call, frame: Frame, is_global: bool) -> Lifetime:
     function = frame.function
     fate = _Following(resolver, call, frame).fate()
-    if _Fate.KEPT not in fate and _for_each_request(resolver, function, fate, MAX_CALLERS_UP, set()):
+    if not fate & _MAY_BE_KEPT and _for_each_request(resolver, function, fate, MAX_CALLERS_UP, set()):
         return Lifetime.PER_REQUEST
     if _Fate.CLOSED in fate and not function.is_generator and not fate & (_Fate.KEPT | _Fate.RETURNED):
         return Lifetime.SHORT
@@ -54,7 +59,7 @@ def _for_each_request(
         is_given = fate & (_Fate.RETURNED | _Fate.YIELDED)
         outer = _Following(resolver, call.expr, call.frame).fate() if is_given else _Fate.DROPPED
         if (
-            _Fate.KEPT not in outer
+            not outer & _MAY_BE_KEPT
             and not _is_once_only(call)
             and _for_each_request(resolver, call.frame.function, outer, depth - 1, seen)
         ):
@@ -144,14 +149,20 @@ class _Following:
         if not is_given or isinstance(target, ClassValue):
             return _Fate.DROPPED
         if not isinstance(target, Func) or self.depth == 0:
-            return _Fate.KEPT  # Code that cannot be seen may keep it.
+            return _Fate.PASSED if any(map(self.is_whole, call.arguments)) else _Fate.DROPPED
         bindings = calls.frame_of_call(target, Term(call, self.frame)).bindings
         fate = _Fate.DROPPED
         for parameter in target.function.parameters:
             bound = bindings.get(parameter.name)
             if isinstance(bound, Term) and self.carries(bound.expr):
                 fate |= _Following(self.resolver, parameter, self.resolver.root(target.function), self.depth - 1).fate()
-        return fate & (_Fate.KEPT | _Fate.CLOSED)
+        is_passed = fate & _MAY_BE_KEPT and any(map(self.is_whole, call.arguments))
+        return fate & _Fate.CLOSED | (_Fate.PASSED if is_passed else _Fate.DROPPED)
+
+    def is_whole(self, expr: ir.Expr) -> bool:
+        """Whether it carries the pool, and is more than one connection from it."""
+        known = known_of(self.resolver.resolve(expr, self.frame)) if self.carries(expr) else None
+        return self.carries(expr) and not (known and known.type.role in ("connection", "session", "view"))
 
     def carries(self, expr: ir.Expr | None) -> bool:
         if expr is None:

@@ -20,6 +20,7 @@ from leaklint.analysis.values.domain import (
     Value,
     Values,
     is_informative,
+    known_of,
     union,
 )
 from leaklint.ir import nodes as ir
@@ -67,7 +68,8 @@ def attribute(resolver: Resolver, base: Value, name: str, here: Term) -> Values:
     ):
         with resolver.search(resolver.searching - 1):
             values = union((values, stores.anywhere(resolver, base, name)))
-    return values or (here,)
+    # An attribute that is only ever None here is there to be set elsewhere.
+    return (*values, here) if all(map(_is_placeholder, values)) else values
 
 
 def _is_placeholder(value: Value) -> bool:
@@ -107,11 +109,23 @@ def _look_up(resolver: Resolver, base: Instance | ClassValue, name: str) -> Valu
         # A mixin's attribute, or a method that only subclasses implement.
         found = [_declared(resolver, heir, Instance(heir), name) for heir in resolver.hierarchy.heirs(base.cls)]
         found = [group for group in found if group and not _is_abstract(group[0])]
-        if len(found) == 1 or (found and not values and not any(isinstance(group[0], Func) for group in found)):
+        is_data = not values and not any(isinstance(group[0], Func) for group in found)
+        if len(found) == 1 or (found and (is_data or _promises_connection(resolver, values))):
             return _bound(resolver, found[0], None)
     if values and _is_abstract(values[0]):
         return _bound(resolver, (replace(values[0], traits=values[0].traits | {"abstract"}),), base)  # type: ignore[union-attr]
     return _bound(resolver, values, base)
+
+
+def _promises_connection(resolver: Resolver, methods: Values) -> bool:
+    """Whichever implementation of such a method runs, its caller gets the same kind of thing."""
+    method = methods[0] if methods else None
+    known = (
+        known_of(resolver.prefer_declared((), method.function.returns, method.outer))
+        if isinstance(method, Func)
+        else None
+    )
+    return known is not None and known.type.holds_connection
 
 
 def _inherited(resolver: Resolver, base: Instance | ClassValue, name: str) -> Values:

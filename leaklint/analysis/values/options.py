@@ -181,9 +181,8 @@ class Options:
             return (Term(ir.Changed(inner, changed.path[1:], changed.value, changed.call), frame),)
         call = changed.call
         if call and call.name == "setdefault" and len(call.positional) == 2:
-            return earlier or self._key(
-                Term(ir.Mapping([(call.positional[0], call.positional[1])], call.site), frame), key
-            )
+            default = Term(ir.Mapping([(call.positional[0], call.positional[1])], call.site), frame)
+            return earlier or _either((earlier, self._key(default, key)))
         assert call
         added = _either((self._key(Term(call, frame), key, True), self._among(call.positional, key, frame)))
         return added or (earlier if added is not None else earlier or None)

@@ -62,8 +62,7 @@ def of_expression(resolver: Resolver, expr: ir.Expr, frame: Frame) -> Text:
 
 def _of_values(resolver: Resolver, values: Values, spelling: Term) -> Text:
     if values and all(isinstance(v, Term) and isinstance(v.expr, ir.Constant) and v.expr.value is None for v in values):
-        # An attribute that is only ever None here is there to be set elsewhere.
-        return Hole(spelling, spelling) if isinstance(spelling.expr, ir.Attribute) else SAFE
+        return SAFE
     options = [of_value(resolver, value) for value in values]
     options = [Hole(o.term or spelling, spelling) if isinstance(o, Hole) and not o.spelling else o for o in options]
     return options[0] if len(options) == 1 else Either(options)
@@ -208,8 +207,10 @@ class _Evaluation:
                 return SAFE, True
             if match["name"] is not None:
                 return self.of(ir.Item(arguments, ir.Constant(match["name"]))), False
-            is_tuple = spelled and isinstance(spelled.expr, ir.Sequence)
-            return self.of(ir.Item(arguments, ir.Constant(position))) if is_tuple else self.of(arguments), True
+            items = spelled.expr.items if spelled and isinstance(spelled.expr, ir.Sequence) else None
+            if spelled and items and position < len(items):
+                return of_expression(self.resolver, items[position], spelled.frame), True
+            return self.of(arguments), True
 
         return _fill(self.of(template), _PERCENT_FIELD, field)
 
@@ -222,8 +223,8 @@ class _Evaluation:
                 return match[0][0], False
             name = match["name"] or str(position)
             if name.isdigit():
-                argument = ir.Item(ir.Sequence(call.positional), ir.Constant(int(name)))
-                value = call.positional[int(name)] if int(name) < len(call.positional) and not spreads else argument
+                given = call.positional[min(int(name), len(call.positional) - 1)] if call.positional else ir.unknown()
+                value = ir.Item(given.value, ir.unknown()) if isinstance(given, ir.Spread) else given
             else:
                 value = call.named.get(name) or ir.Item(
                     next(iter(spreads or call.positional), ir.unknown()), ir.Constant(name)

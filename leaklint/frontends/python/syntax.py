@@ -6,6 +6,7 @@ import libcst as cst
 from libcst.metadata import MetadataWrapper, PositionProvider
 
 from leaklint.frontends.python.outline import Extent, extent_of
+from leaklint.frontends.python.positions import spans_of
 from leaklint.frontends.python.statements import StatementLowering, empty_block
 from leaklint.ir import nodes as ir
 from leaklint.ir.source import Part, Span, Unreadable
@@ -35,11 +36,7 @@ def spans(part: Part, text: str, lines_before: int, owner: ir.Class | None) -> l
     tree = parse(text)
     lowering = StatementLowering(part)
     lowering.part_block(tree, owner)
-    positions = MetadataWrapper(tree, unsafe_skip_copy=True).resolve(PositionProvider)
-    return [
-        Span(at.start.line + lines_before, at.start.column + 1, at.end.line + lines_before, at.end.column + 1)
-        for at in (positions[node] for node in lowering.located)
-    ]
+    return spans_of(tree, lowering.located, lines_before)
 
 
 def outline(text: str, code: str) -> list[Extent]:
