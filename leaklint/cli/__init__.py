@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from importlib import import_module
 
 from leaklint.cli.parsing import COMMANDS, INTERRUPTED, MISUSED
+from leaklint.cli.streams import tell
 from leaklint.project.findings import UsageError
-from leaklint.report.text import printable
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -18,7 +18,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         status: int = import_module(f"{__name__}.{command}").run(words)
         return status
     except UsageError as error:
-        print(printable(f"leaklint: {error}"), file=sys.stderr)
+        tell(f"leaklint: {error}")
         return MISUSED
     except KeyboardInterrupt:
         return INTERRUPTED

@@ -8,6 +8,7 @@ import sys
 from pathlib import Path
 
 from leaklint.project.findings import UsageError
+from leaklint.report.text import printable
 
 
 def emit(text: str) -> bool:
@@ -29,3 +30,8 @@ def write_file(path: Path, text: str) -> None:
         path.write_text(text, encoding="utf-8", errors="backslashreplace", newline="\n")
     except OSError as error:
         raise UsageError(f"cannot write {str(path)!r}: {error.strerror}") from error
+
+
+def tell(remark: str) -> None:
+    """Remarks go to standard error, so that standard output holds only findings."""
+    print(printable(remark), file=sys.stderr)

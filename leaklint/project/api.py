@@ -6,6 +6,7 @@ import os
 from collections.abc import Iterable, Mapping, Sequence
 
 from leaklint.project import workers
+from leaklint.project.baseline import after_baseline
 from leaklint.project.discovery import Discovery, language_of
 from leaklint.project.findings import Result
 from leaklint.project.layout import Layout
@@ -21,12 +22,14 @@ def lint(
     exclude: Sequence[str] = (),
     force_exclude: bool = False,
     sources: Mapping[str, bytes] | None = None,
+    baseline: str | os.PathLike[str] | bool = True,
     jobs: int | None = 1,
     shortcuts: bool = True,
 ) -> Result:
     """Lints files and folders. Raises UsageError for a mistake in a path or a setting.
 
     `sources` gives unsaved contents by path. `jobs=None` uses every core on a large run.
+    `baseline` names a baseline file; True takes it from the settings, and False uses none.
     `shortcuts=False` parses everything; it is much slower, and finds the same.
     """
     cwd = os.getcwd()
@@ -47,7 +50,7 @@ def lint(
         project.files = list(dict.fromkeys([*project.files, *members]))
         batches.append(workers.Batch(project, config, overrides, members, unsaved, shortcuts))
     findings = [finding for found in workers.run(batches, jobs or _cores()) for finding in found]
-    return Result(sorted(findings), len(files))
+    return after_baseline(Result(sorted(findings), len(files)), files, discovery.configs, baseline)
 
 
 def _cores() -> int:

@@ -14,11 +14,12 @@ from leaklint.ir.source import Site, Unreadable
 from leaklint.knowledge.catalog import Catalog, load_catalog
 from leaklint.knowledge.loading import KnowledgeError
 from leaklint.project.deployment import environment_of
-from leaklint.project.findings import Finding, Place, UsageError
+from leaklint.project.findings import NOT_ANALYSED, UNUSED_SUPPRESSION, Finding, Place, UsageError
+from leaklint.project.identity import normalised_statement, qualified_name
 from leaklint.project.layout import Project, imported_siblings
-from leaklint.project.selection import NOT_ANALYSED, Selection
+from leaklint.project.selection import Selection
 from leaklint.project.settings import Config, Overrides
-from leaklint.project.suppressions import suppressions_in
+from leaklint.project.suppressions import Comments
 from leaklint.rules.rule import Report, Rule, all_rules
 
 _FOR_TEST_CODE = ("LK0", "LK1")
@@ -65,31 +66,31 @@ class Checker:
 
     def check(self, path: str) -> list[Finding]:
         has_database_code = self.analysis.relevance.has_database_code(path)
-        if not has_database_code and self.codebase.shortcuts and self.codebase.source(path):
+        codes, source = self._selection.codes_for(path), self.codebase.source(path)
+        judges_comments = UNUSED_SUPPRESSION in codes and b"LK" in source
+        if not has_database_code and not judges_comments and self.codebase.shortcuts and source:
             return []
-        codes = self._selection.codes_for(path)
         if is_test_code(self.codebase.root, path):
             codes = {code for code in codes if code.startswith(_FOR_TEST_CODE)}
         module = self.codebase.module(path)
         is_valid = not has_database_code or self.codebase.frontend.check_syntax(module)
         subjects = self.analysis.subjects(path) if is_valid else []
         findings = [finding for code in sorted(codes) for finding in _findings(all_rules()[code], subjects)]
-        if has_database_code or not self.codebase.source(path):
+        if has_database_code or not source:
             findings += [_not_analysed(path, fault) for fault in module.faults]
-        suppressions = suppressions_in(module.text, self.codebase.frontend.comments) if findings else []
         unique = {(finding.code, finding.place.line, finding.place.column): finding for finding in reversed(findings)}
-        return [
-            f
-            for f in unique.values()
-            if f.code in self._selection.codes_for(path) and not any(s.covers(f) for s in suppressions)
-        ]
+        comments = Comments(path, module.language, module.text, self.codebase.frontend.comments)
+        return [finding for finding in comments.applied([*unique.values()], codes) if finding.code in codes]
 
 
 def _findings(rule: Rule, subjects: list[Subject]) -> Iterator[Finding]:
     reports: list[Report] = []
+    functions: dict[Site, str] = {}
     for subject in subjects:
         try:
-            reports += rule.check(subject)
+            for report in rule.check(subject):
+                reports.append(report)
+                functions[report.site] = qualified_name(subject.function)
         except Exception as error:  # One function must not cost the findings of all the others.
             cause = (
                 "it nests too deeply"
@@ -97,10 +98,13 @@ def _findings(rule: Rule, subjects: list[Subject]) -> Iterator[Finding]:
                 else f"leaklint failed with {type(error).__name__}"
             )
             problem = f"`{subject.function.name}` was not analysed: {cause}"
-            yield Finding(_place(subject.function.site), NOT_ANALYSED, problem)
+            yield Finding(
+                _place(subject.function.site), NOT_ANALYSED, problem, function=qualified_name(subject.function)
+            )
     for report in rule.once_a_file(reports) if rule.once_a_file else reports:
         trail = tuple(_place(site, label) for site, label in report.places)
-        yield Finding(_place(report.site), rule.code, report.problem, report.repair, report.level or rule.level, trail)
+        level, identity = report.level or rule.level, (functions[report.site], normalised_statement(report.site))
+        yield Finding(_place(report.site), rule.code, report.problem, report.repair, level, trail, *identity)
 
 
 def _place(site: Site, label: str = "") -> Place:

@@ -6,6 +6,8 @@ from typing import Literal
 
 from msgspec import Struct
 
+NOT_ANALYSED, UNUSED_SUPPRESSION = "LK001", "LK002"
+
 
 class UsageError(Exception):
     """A mistake in a path, a setting or a knowledge file. The message is one line, and names the cause."""
@@ -31,6 +33,10 @@ class Finding(Struct, frozen=True, order=True):
     level: Literal["error", "warning"] = "error"
     trail: tuple[Place, ...] = ()
     """The labelled places that lead to it, in order. They may be in other files."""
+    function: str = ""
+    """The enclosing function, such as `Store.save`."""
+    statement: str = ""
+    """The names in its statement. With `function`, it outlives moved lines and reformatting."""
 
     @property
     def message(self) -> str:
@@ -41,3 +47,7 @@ class Result(Struct, frozen=True):
     findings: list[Finding]
     """Sorted by place."""
     files_checked: int
+    in_baseline: int = 0
+    """How many more findings a baseline held back."""
+    stale: int = 0
+    """How many findings a baseline lists for these files that did not occur."""

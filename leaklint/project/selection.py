@@ -5,13 +5,11 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable
 
-from leaklint.project.findings import UsageError
+from leaklint.project.findings import NOT_ANALYSED, UsageError
 from leaklint.project.globs import Globs
 from leaklint.project.settings import Config, Overrides
 from leaklint.project.spelling import did_you_mean
 from leaklint.rules.rule import all_rules
-
-NOT_ANALYSED = "LK001"
 
 
 class Selection:

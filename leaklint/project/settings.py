@@ -23,6 +23,7 @@ class Settings(Struct, frozen=True, rename="kebab", forbid_unknown_fields=True):
     extend_exclude: tuple[str, ...] = ()
     force_exclude: bool = False
     per_file_ignores: dict[str, tuple[str, ...]] = {}
+    baseline: str | None = None
     import_roots: tuple[str, ...] = ()
     knowledge: tuple[str, ...] = ()
     max_connections: Positive | None = None

@@ -23,12 +23,16 @@ def line(finding: Finding) -> str:
 
 
 def summary(result: Result) -> str:
-    files = _count(result.files_checked, "file")
-    if not result.findings:
-        return f"No findings in {files}."
+    files = count(result.files_checked, "file")
     errors = sum(finding.level == "error" for finding in result.findings)
-    return f"Found {_count(errors, 'error')} and {_count(len(result.findings) - errors, 'warning')} in {files}."
+    found = f"Found {count(errors, 'error')} and {count(len(result.findings) - errors, 'warning')}"
+    sentences = [f"{found if result.findings else 'No findings'} in {files}."]
+    if result.in_baseline:
+        sentences.append(f"The baseline holds back {result.in_baseline}.")
+    if result.stale:
+        sentences.append(f"{count(result.stale, 'finding')} in the baseline did not occur.")
+    return " ".join(sentences)
 
 
-def _count(number: int, noun: str) -> str:
+def count(number: int, noun: str) -> str:
     return f"{number} {noun}{'s' * (number != 1)}"

@@ -6,15 +6,9 @@ import re
 
 from msgspec import Struct
 
-_STRING_OR_COMMENT = re.compile(
-    r'''\#[^\n]*
-      | """[^"\\]*(?:(?:\\.|"(?!""))[^"\\]*)*"""
-      | \'\'\'[^'\\]*(?:(?:\\.|'(?!''))[^'\\]*)*\'\'\'
-      | "[^"\\\n]*(?:\\.[^"\\\n]*)*"
-      | '[^'\\\n]*(?:\\.[^'\\\n]*)*'
-    ''',
-    re.VERBOSE | re.DOTALL,
-)
+from leaklint.frontends.literals import strings_and_comments
+
+_STRING_OR_COMMENT = strings_and_comments("python")
 _NAME_OR_TYPE = re.compile(r"""(["'])[\w.]+(?:\[[\w., ]+\])?(?: \| [\w.]+)*\1""")
 _CALL_IN_FIELD = re.compile(r"\{[^{}(]*\(")
 _NOT_A_WORD = re.compile(r"[^\w.]+")
