@@ -18,7 +18,7 @@ def run(arguments: Sequence[str]) -> int:
     result = lint(**request, **adopting.arguments(options))
     if options.write_baseline:
         return adopting.write_baseline(options.write_baseline, result, request["paths"])
-    return output.report(result, options)
+    return output.report(output.at_level(result, options), options, request["sources"])
 
 
 def _parser() -> Parser:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import io
 import os
-import tokenize
 from collections.abc import Mapping
 
 from leaklint.project.discovery import language_of
@@ -16,6 +15,8 @@ def language_for(path: str) -> str:
 
 def encoding_of(path: str, source: bytes) -> str:
     """A coding line that cannot be used is left for the front end to report."""
+    import tokenize
+
     try:
         return tokenize.detect_encoding(io.BytesIO(source).readline)[0] if language_for(path) == "python" else "utf-8"
     except SyntaxError:

@@ -3,8 +3,14 @@
 from __future__ import annotations
 
 import os
+import re
 
 from leaklint.project.findings import Finding, Result
+from leaklint.report.page import Page
+
+_COLOURS = {"error": 31, "warning": 33}
+_CI_COMMAND = re.compile(r"^\s*::|##(?:vso|teamcity)?\[")
+"""GitHub obeys `::` at the start of a line. It, Azure and TeamCity obey the others anywhere."""
 
 
 def shown_path(path: str) -> str:
@@ -13,13 +19,21 @@ def shown_path(path: str) -> str:
 
 
 def printable(text: str) -> str:
-    """Text from a source file or its name must not be able to forge a line or a terminal escape."""
-    return text if text.isprintable() else "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+    """Text from a source file or its name must not be able to forge a line, a terminal escape or a CI command."""
+    if not text.isprintable():
+        text = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+    return _CI_COMMAND.sub(lambda command: f"{command[0][:-1]}\\x{ord(command[0][-1]):x}", text)
 
 
-def line(finding: Finding) -> str:
+def line(finding: Finding, is_coloured: bool = False) -> str:
     place = finding.place
-    return printable(f"{shown_path(place.path)}:{place.line}:{place.column}: {finding.code} {finding.message}")
+    where = printable(f"{shown_path(place.path)}:{place.line}:{place.column}:")
+    code = f"\x1b[1;{_COLOURS[finding.level]}m{finding.code}\x1b[0m" if is_coloured else finding.code
+    return f"{where} {code} {printable(finding.message)}"
+
+
+def render(result: Result, page: Page) -> str:
+    return "".join(f"{line(finding, page.is_coloured)}\n" for finding in result.findings)
 
 
 def summary(result: Result) -> str:

@@ -3,6 +3,8 @@
 The file cannot be read, decoded or parsed, or a function is past a stated limit. Nothing in it has been
 checked, so it must not pass for clean. `select` cannot turn this rule off; `ignore` can.
 
+Shows as a leak in production from a file that seemed to pass.
+
 Silent for a file with no database code.
 """
 

@@ -39,4 +39,13 @@ def check(subject: Subject) -> Iterator[Report]:
             yield Report(statement.call.site, pasted(found), repair)
 
 
-RULE = Rule(code="LK301", name="interpolated-sql", level="error", explanation=__doc__, bad=BAD, good=GOOD, check=check)
+RULE = Rule(
+    code="LK301",
+    name="interpolated-sql",
+    level="error",
+    security_severity=8.8,
+    explanation=__doc__,
+    bad=BAD,
+    good=GOOD,
+    check=check,
+)

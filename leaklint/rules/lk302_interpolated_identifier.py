@@ -48,6 +48,7 @@ RULE = Rule(
     name="interpolated-identifier",
     level="warning",
     is_default=False,
+    security_severity=6.5,
     explanation=__doc__,
     bad=BAD,
     good=GOOD,

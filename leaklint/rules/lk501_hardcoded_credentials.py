@@ -2,6 +2,8 @@
 
 Everyone who can read the repository, or its history, can log in. No output of leaklint shows the password.
 
+Shows as nothing at all, until there are logins from addresses that nobody knows.
+
 Silent for `localhost`, loopback addresses, host names with no dot, and a host that cannot be read.
 """
 
@@ -39,5 +41,12 @@ def check(subject: Subject) -> Iterator[Report]:
 
 
 RULE = Rule(
-    code="LK501", name="hardcoded-credentials", level="error", explanation=__doc__, bad=BAD, good=GOOD, check=check
+    code="LK501",
+    name="hardcoded-credentials",
+    level="error",
+    security_severity=8.0,
+    explanation=__doc__,
+    bad=BAD,
+    good=GOOD,
+    check=check,
 )

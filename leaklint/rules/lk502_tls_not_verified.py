@@ -2,6 +2,8 @@
 
 Anyone on the network path can pose as the server, and collect the password and the data.
 
+Shows as nothing at all: an intercepted connection works like any other, and `pg_stat_ssl` lists it as encrypted.
+
 Silent for `sslmode=require`, which is stricter than saying nothing, and for TLS settings that no driver is
 given.
 """
@@ -36,4 +38,13 @@ def check(subject: Subject) -> Iterator[Report]:
             yield Report(built.site, "the server's certificate is not verified", hazard.repair)
 
 
-RULE = Rule(code="LK502", name="tls-not-verified", level="error", explanation=__doc__, bad=BAD, good=GOOD, check=check)
+RULE = Rule(
+    code="LK502",
+    name="tls-not-verified",
+    level="error",
+    security_severity=7.4,
+    explanation=__doc__,
+    bad=BAD,
+    good=GOOD,
+    check=check,
+)

@@ -34,6 +34,8 @@ class Rule(Struct, kw_only=True):
     name: str
     level: Level
     is_default: bool = True
+    security_severity: float | None = None
+    """For a rule about security, from 0 to 10 as code scanning ranks them."""
     explanation: str | None
     """A one-line summary, then paragraphs: what goes wrong, how it shows, and when the rule is silent."""
     bad: str
