@@ -43,6 +43,10 @@ class Finding(Struct, frozen=True, order=True):
         return f"{self.problem}; {self.repair}" if self.repair else self.problem
 
 
+def not_analysed(path: str, reason: str, line: int = 1, column: int = 1) -> Finding:
+    return Finding(Place(path, line, column, line, column + 1), NOT_ANALYSED, f"not analysed: {reason}")
+
+
 class Result(Struct, frozen=True):
     findings: list[Finding]
     """Sorted by place."""

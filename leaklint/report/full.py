@@ -58,9 +58,9 @@ class _Picture:
         )
         for path in dict.fromkeys(place.path for place in (finding.place, *self._places)):
             places = sorted((place for place in self._places if place.path == path), key=lambda place: place.line)
-            arrow, first = ("-->", finding.place) if path == finding.place.path else (":::", places[0])
+            first = finding.place if path == finding.place.path else places[0]
             where = printable(f"{shown_path(path)}:{first.line}:{first.column}")
-            yield Text.assemble((f"{' ' * self._margin}{arrow} ", _FRAME), where)
+            yield Text.assemble((f"{' ' * self._margin}--> ", _FRAME), where)
             if finding.code != NOT_ANALYSED:  # In broken source, a string cannot be told from code.
                 yield from self._excerpt(self._lines_of(path), places)
         if finding.repair:
@@ -74,6 +74,8 @@ class _Picture:
         text = Text(printable(words))
         text.highlight_regex(r"`[^`]*`", "bold")
         for index, row in enumerate(text.wrap(self._console, self._console.width - len(lead))):
+            if row.plain.startswith("::"):  # At the start of a line, that would be a CI command.
+                row = Text(printable(row.plain))
             yield Text.assemble(" " * len(lead) if index else lead, row)
 
     def _excerpt(self, lines: list[str], places: list[Place]) -> Iterator[Text]:
