@@ -15,7 +15,7 @@ from leaklint.analysis.flow.tracked import Ref
 from leaklint.analysis.pools.constructions import Construction, constructions
 from leaklint.analysis.relevance.spreading import relevance_of
 from leaklint.analysis.sql.statements import Statement, Statements
-from leaklint.analysis.values.domain import Method
+from leaklint.analysis.values.domain import Func, Method
 from leaklint.analysis.values.frameworks import closes_early
 from leaklint.analysis.values.resolver import Resolver
 from leaklint.frontends.codebase import Codebase
@@ -58,8 +58,23 @@ class Subject:
 
     @cached_property
     def flow(self) -> Observation:
-        is_inert = self.function.kind != "function" and not self.frame.links.calls
-        return Observation(self.function, {}, {}, {}) if is_inert else self.analysis.observe(self.function)
+        return self.analysis.observe(self.function) if self._may_hold() else Observation(self.function, {}, {}, {})
+
+    def _may_hold(self) -> bool:
+        """Most functions that only say `execute` or `connect` turn out to mean something else by it."""
+        relevance, function, links = self.analysis.relevance, self.function, self.frame.links
+        if function.kind != "function" and not links.calls:
+            return False
+        if function.site.part.mentions(relevance.vocabulary.depends):
+            return True
+        marks = (*function.parameters, *function.decorators, *(block.manager for block in links.blocks))
+        if any(relevance.may_hold(mark, function.site.path) for mark in marks):
+            return True
+        for call in filter(relevance.may_touch, links.calls):
+            target = self.resolver.callee(call, self.frame)
+            if relevance.may_hold(call.callee, call.site.path) or isinstance(target, Method | Func):
+                return True
+        return any(relevance.may_hold(argument, call.site.path) for call in links.calls for argument in call.arguments)
 
     @cached_property
     def statements(self) -> list[Statement]:

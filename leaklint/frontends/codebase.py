@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import cached_property
 
@@ -32,7 +33,6 @@ class Codebase:
         self._sources: dict[str, bytes] = {}
         self._imports_of: dict[str, list[tuple[str, str]]] = {}
         self._modules: dict[str, Module] = {}
-        self._mentions: dict[str, list[str]] = {}
 
     def module(self, path: str) -> Module:
         if path not in self._modules:
@@ -54,24 +54,20 @@ class Codebase:
         return self._sources[path]
 
     @cached_property
-    def _vocabularies(self) -> dict[str, bytes]:
-        """Each file's distinct words, between spaces: a tenth of the text to search."""
-        return {path: b" %b " % b" ".join(vocabulary(self.source(path))) for path in self.files}
+    def _index(self) -> dict[bytes, list[str]]:
+        index: defaultdict[bytes, list[str]] = defaultdict(list)
+        for path in self.files:
+            for word in vocabulary(self.source(path)):
+                index[word].append(path)
+        return index
 
     def files_mentioning(self, word: str, also: str = "") -> list[str]:
         """Files that have the word anywhere, even in a comment, and another word too if that is given."""
+        files = self._index.get(word.lstrip(".").encode(), [])
         if also:
-            spaced = f" {word.lstrip('.')} ".encode()
-            return [path for path in self.files_mentioning(also) if spaced in self._vocabularies[path]]
-        if word not in self._mentions:
-            if word.startswith("."):
-                self._mentions[word] = [
-                    path for path in self.files_mentioning(word[1:]) if word.encode() in self.source(path)
-                ]
-            else:
-                spaced = f" {word} ".encode()
-                self._mentions[word] = [path for path, words in self._vocabularies.items() if spaced in words]
-        return self._mentions[word]
+            others = set(self.files_mentioning(also))
+            files = [path for path in files if path in others]
+        return [path for path in files if word.encode() in self.source(path)] if word[0] == "." else files
 
     def files_importing(self, module: str) -> list[str]:
         """Files that may import this top-level module, or something in it."""

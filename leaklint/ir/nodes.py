@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, Literal
 
 from msgspec import Struct, field
@@ -342,19 +342,22 @@ _OPERANDS: dict[type, Callable[[Any], list[Expr]]] = {
 
 def sources(expr: Expr) -> list[Expr]:
     """The expressions that a value is drawn from: its definitions, its alternatives, or its operands."""
-    match expr:
-        case Name(_, inner) | Entered(inner) | Element(inner) | Checked(inner):
-            return [inner] if inner else []
-        case Parameter(annotation=first, default=second) | Declared(first, second) | Choice(_, first, second):
-            return [part for part in (first, second) if part]
-        case Merge(options):
-            return options
-        case Changed(base, _, value, call):
-            return [base, *filter(None, (value, call))]
-        case Comprehension(element):
-            return [element]
-        case _:
-            return operands(expr)
+    find = _SOURCES.get(type(expr))
+    return [source for source in find(expr) if source is not None] if find else operands(expr)
+
+
+_SOURCES: dict[type, Callable[[Any], Iterable[Expr | None]]] = {
+    Name: lambda node: [node.definition],
+    Entered: lambda node: [node.manager],
+    Element: lambda node: [node.iterable],
+    Checked: lambda node: [node.value],
+    Parameter: lambda node: [node.annotation, node.default],
+    Declared: lambda node: [node.annotation, node.value],
+    Choice: lambda node: [node.then, node.otherwise],
+    Merge: lambda node: node.options,
+    Changed: lambda node: [node.base, node.value, node.call],
+    Comprehension: lambda node: [node.element],
+}
 
 
 def tested_name(test: Expr) -> Name | None:

@@ -50,7 +50,8 @@ def iterate(run: Run, loop: ir.Loop, subject: FlowValue | None, state: State) ->
     """Starting a loop runs a query that has not run, or reads a stream."""
     known = Known(subject.type) if isinstance(subject, View) else None
     if subject is None and (
-        run.attention or state.is_exposed() or run.summaries.relevance.may_hold(loop.subject, loop.site.path)
+        (loop.is_async and (run.attention or state.is_exposed()))
+        or run.summaries.relevance.may_hold(loop.subject, loop.site.path)
     ):
         known = known_of(run.resolver.resolve(loop.subject, run.frame))
         state, subject = handles.reach(run, known, state)

@@ -50,34 +50,48 @@ _BUILT_IN_TYPES: dict[type, str] = {
 
 def make(run: Run, call: ir.Call, state: State, awaited: bool) -> list[Step]:
     run.attention = run.watching and run.watching - any(type(node) in _CONDITIONS for node in ir.enclosing(call))
-    if not matters(run, call, state):
-        return may_fail(state, awaited=awaited)
+    if not _is_given_anything(run, call, state):
+        if not _is_watched(run, call, state):
+            return may_fail(state, awaited=awaited)
+        if run.resolver.callee(call, run.frame) is None and not _has_telling_name(run, call):
+            is_quiet = call.context and not awaited and _is_logged(run, call)
+            return [(state, None)] if is_quiet else may_fail(state, awaited=awaited)
     state, invocation = prepare(run, Term(call, run.frame), state)
     steps = start(run, invocation, state, awaited)
-    if not awaited and call.context and _is_only_logged(run, invocation):
+    is_query = isinstance(invocation.target, Method) and invocation.target.member.does == "query"
+    if not awaited and call.context and not is_query and _is_logged(run, call):
         return [step for step in steps if type(step[1]) is not Thrown]
     return steps
 
 
 def matters(run: Run, call: ir.Call, state: State) -> bool:
-    if run.attention or run.summaries.relevance.may_touch(call) or state.is_exposed():
-        return True
+    return _is_watched(run, call, state) or _is_given_anything(run, call, state)
+
+
+def _is_watched(run: Run, call: ir.Call, state: State) -> bool:
+    return bool(run.attention) or state.is_exposed() or run.summaries.relevance.may_touch(call)
+
+
+def _is_given_anything(run: Run, call: ir.Call, state: State) -> bool:
     callee = call.callee.base if type(call.callee) is ir.Attribute else call.callee
     for expr in (callee, *call.positional, *call.named.values()):
-        value = evaluation.value_of(run, expr, state)
-        if (
-            isinstance(value, Closure | Invocation)
-            or (type(value) is Const and call.name == "isinstance")
-            or (is_tracked(value) and state.carries(value))
-        ):
+        value = evaluation.value_of(run, expr, state) if type(expr) is not ir.Constant else None
+        if value is None:
+            continue
+        if isinstance(value, Closure | Invocation | Bag | Started) or (is_tracked(value) and state.carries(value)):
+            return True
+        if type(value) is Const and call.name == "isinstance":
             return True
     return False
 
 
-def _is_only_logged(run: Run, invocation: Invocation) -> bool:
-    if isinstance(invocation.target, Method) and invocation.target.member.does == "query":
-        return False
-    for outer in ir.enclosing(invocation.node):
+def _has_telling_name(run: Run, call: ir.Call) -> bool:
+    return call.name in run.resolver.catalog.any_object or call.name.endswith(_EXCEPTION_SUFFIXES)
+
+
+def _is_logged(run: Run, call: ir.Call) -> bool:
+    """Whether the call only makes an argument for logging, which is taken not to raise."""
+    for outer in ir.enclosing(call):
         if not isinstance(outer, ir.Call):
             return False
         if outer.name in run.resolver.catalog.verbs_that("log"):

@@ -12,33 +12,32 @@ from leaklint.ir import nodes as ir
 
 Facts = dict[Hashable, Fact]
 _MAX_DEPTH = 12
+_SPELLED = (ir.Parameter, ir.Attribute, ir.Constant, ir.Operation)
 
 
 def subject(expr: ir.Expr, depth: int = 0) -> Hashable:
     """Equal for two expressions that are taken to have the same value."""
     if depth > _MAX_DEPTH:
         return expr
-    match expr:
-        case ir.Name(name):
-            definition = _definition(expr)
-            if definition is None:
-                return "captured" if expr.captures else "outer", name
-            is_spelled = isinstance(definition, ir.Parameter | ir.Attribute | ir.Constant | ir.Operation)
-            return subject(definition, depth + 1) if is_spelled else definition
-        case ir.Parameter(name):
-            return "parameter", name
-        case ir.Constant(value):
-            return "constant", value
-        case ir.Attribute(base, name):
-            return "attribute", subject(base, depth + 1), name
-        case ir.Bind(_, value):
-            return value if isinstance(value, ir.Call | ir.Await) else subject(value, depth + 1)
-        case ir.Call() | ir.Item() | ir.Sequence() | ir.Await():
-            return "call", *(subject(operand, depth + 1) for operand in ir.operands(expr))
-        case ir.Operation(operator, [_, *_] as operands):
-            return operator, *(subject(operand, depth + 1) for operand in operands)
-        case _:
-            return expr
+    if type(expr) is ir.Name:
+        definition = _definition(expr)
+        if definition is None:
+            return "captured" if expr.captures else "outer", expr.id
+        return subject(definition, depth + 1) if type(definition) in _SPELLED else definition
+    if type(expr) is ir.Attribute:
+        return "attribute", subject(expr.base, depth + 1), expr.name
+    if type(expr) is ir.Parameter:
+        return "parameter", expr.name
+    if type(expr) is ir.Constant:
+        return "constant", expr.value
+    if type(expr) is ir.Bind:
+        return subject(expr.value, depth + 1) if type(expr.value) in _SPELLED else expr.value
+    operands = ir.operands(expr)
+    if not operands:
+        return expr
+    return expr.operator if type(expr) is ir.Operation else "call", *[
+        subject(operand, depth + 1) for operand in operands
+    ]
 
 
 def _definition(name: ir.Name) -> ir.Expr | None:
@@ -115,13 +114,18 @@ def mentions(key: Hashable, part: Hashable) -> bool:
     return key == part or (type(key) is tuple and any(mentions(inner, part) for inner in key[1:]))
 
 
-def is_fixed(key: Hashable) -> bool:
+def is_stale(loop_start: int, loop_end: int, key: Hashable, fact: Fact) -> bool:
+    """Whether the next pass of a loop may find otherwise."""
+    return loop_start <= fact.at < loop_end and not _is_fixed(key)
+
+
+def _is_fixed(key: Hashable) -> bool:
     """Whether a fact is about parameters alone, which no pass of a loop can change."""
     match key:
         case ("parameter" | "constant", _):
             return True
         case ("is" | "==" | "equals", *operands):
-            return all(map(is_fixed, operands))
+            return all(map(_is_fixed, operands))
         case _:
             return False
 

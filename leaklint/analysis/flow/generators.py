@@ -158,7 +158,8 @@ def _is_never_empty(run: Run, iterable: ir.Expr) -> bool:
         bounds = [constant_of(run.resolver.resolve(bound, run.frame)) for bound in iterable.positional]
         numbers = [0, *(bound.value for bound in bounds if bound and isinstance(bound.value, int))]
         return len(numbers) > len(bounds) and numbers[-2] < numbers[-1]
-    values = run.resolver.resolve(iterable, run.frame) if isinstance(iterable, ir.Name | ir.Sequence) else ()
+    is_spelled = isinstance(iterable.definition if isinstance(iterable, ir.Name) else iterable, ir.Sequence | None)
+    values = run.resolver.resolve(iterable, run.frame) if is_spelled else ()
     literals = [value.expr for value in values if isinstance(value, Term) and isinstance(value.expr, ir.Sequence)]
     return len(literals) == len(values) > 0 and all(any(type(i) is not ir.Spread for i in s.items) for s in literals)
 

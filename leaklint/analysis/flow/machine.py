@@ -6,6 +6,7 @@ import heapq
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import TYPE_CHECKING, Any, Literal
 
 from msgspec import Struct
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
     from leaklint.analysis.flow.summaries import Summaries
 
 MAX_STATES = 256
+_WORTH_SWEEPING = 16
 
 
 class TooManyStates(Exception):
@@ -109,15 +111,12 @@ class Run:
         is_head = label is not None and label.loop_end >= 0
         if len(states) == 1 and not is_head:
             return states
-        groups: dict[Hashable, list[State]] = {}
-        for state in dict.fromkeys(states):
-            if label and is_head:
-                state = facts.without(
-                    state, lambda key, fact: at <= fact.at < label.loop_end and not facts.is_fixed(key)
-                )
-            if state.variables or state.heap:
-                state = self.summaries.swept(self.frame.function, state, at)
-            groups.setdefault(state.key(), []).append(state)
+        if label and is_head:
+            states = [facts.without(state, partial(facts.is_stale, at, label.loop_end)) for state in states]
+        groups = _grouped(states)
+        is_new = is_head and self._head_visits[at] and (at, next(iter(groups))) not in self._at_heads
+        if len(groups) > 1 or is_new or len(states[0].variables) > _WORTH_SWEEPING:
+            groups = _grouped([self.summaries.swept(self.frame.function, state, at) for state in states])
         if len(groups) > MAX_STATES:
             raise TooManyStates
         if not is_head:
@@ -292,6 +291,13 @@ class Run:
         if step.site:
             evaluation.note_return(self, value, state, step.site)
         self.leave("return", state, value, step.site)
+
+
+def _grouped(states: list[State]) -> dict[Hashable, list[State]]:
+    groups: dict[Hashable, list[State]] = {}
+    for state in states:
+        groups.setdefault(state.key(), []).append(state)
+    return groups
 
 
 _EXECUTE: dict[type, Callable[[Run, Any, State], State | None]] = {

@@ -23,6 +23,7 @@ HOLDS = HOLDER | SHARED | DEPENDENCY
 
 Heat = dict[str, int]
 _COLD: Heat = {}
+_DATA = (ir.Constant, ir.Text, ir.Mapping, ir.Comprehension)
 
 
 class Relevance:
@@ -120,5 +121,7 @@ class _Search:
                 self.seen.add(expr)
             elif type(expr) is ir.Entered and self.levels == SHARED:
                 return False  # The block's end lets go of it.
+            elif type(expr) is ir.Changed:
+                expr = expr.base
             else:
-                return expr is not None and any(map(self.finds, ir.sources(expr)))
+                return expr is not None and type(expr) not in _DATA and any(map(self.finds, ir.sources(expr)))

@@ -34,6 +34,10 @@ CLOSED_SET = "language.Member"
 
 def attribute(resolver: Resolver, base: Value, name: str, here: Term) -> Values:
     """`here` is the expression that reads it, and the answer when nothing is known."""
+    if type(base) is Term and type(base.expr) is not ir.Changed:
+        return () if _is_placeholder(base) else (here,)
+    if type(base) is External:
+        return (names.library(resolver, f"{base.path}.{name}"),)
     values: Values = ()
     match base:
         case Term(ir.Changed(earlier, path, value), frame):
@@ -43,12 +47,6 @@ def attribute(resolver: Resolver, base: Value, name: str, here: Term) -> Values:
             return resolver.remember(
                 frame, (base.expr, here), (), lambda: union(attribute(resolver, older, name, here) for older in olders)
             )
-        case Term(ir.Constant(None)):
-            return ()
-        case Term():
-            pass
-        case External(path):
-            return (names.library(resolver, f"{path}.{name}"),)
         case Method(member, path, receiver):
             if member.value:
                 return attribute(resolver, _as_object(resolver, member, receiver), name, here)

@@ -38,6 +38,8 @@ MAX_CONTEXT = 5
 
 def best_callable(resolver: Resolver, values: Values) -> Value | None:
     """The alternative to follow: a known one, else the project's, and an implementation before its interface."""
+    if not is_informative(values):
+        return None
     callables = [target for value in values if (target := _as_callable(resolver, value))]
     if len(callables) < 2:
         return next(iter(callables), None)
@@ -97,9 +99,9 @@ def result(resolver: Resolver, call: ir.Call, frame: Frame) -> Values:
     ):
         return values
     callees = resolver.resolve(call.callee, frame)
+    if not is_informative(callees):
+        return (here,) if callees else ()
     targets = [target for value in callees if (target := _as_callable(resolver, value))]
-    if not callees:
-        return ()
     return union(apply(resolver, target, here) for target in targets[:4]) or (here,)
 
 

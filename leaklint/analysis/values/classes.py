@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import TYPE_CHECKING, Any
 
 from leaklint.analysis.values.domain import ClassValue, External, Known, Method, Value
@@ -51,6 +52,11 @@ class Hierarchy:
         return self._resolver.recursion.answer(self._heirs, cls, (), self._find_heirs, cls)
 
     def _find_heirs(self, cls: ir.Class) -> tuple[ir.Class, ...]:
-        headers = (part for part in self._resolver.codebase.parts_mentioning(cls.name) if part.members)
+        codebase = self._resolver.codebase
+        header = re.compile(
+            rb"class [\w$]+(?:\[[^:]*?\])?(?:\([^:]*?|[^{:\n]*? extends [\w.]*)\b%b\b" % re.escape(cls.name.encode())
+        )
+        files = [path for path in codebase.files_mentioning(cls.name) if header.search(codebase.source(path))]
+        headers = (part for part in codebase.parts_mentioning(cls.name, files) if part.members)
         children = [child for part in headers if (child := part.defined_class) and cls in self.order(child)[1:]]
         return tuple(dict.fromkeys(heir for child in children for heir in (child, *self.heirs(child))))

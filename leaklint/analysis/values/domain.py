@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterable
+from itertools import chain
 from typing import Any, TypeAlias
 
 from msgspec import Struct
@@ -141,10 +142,14 @@ Value: TypeAlias = (
     Term | External | ModuleValue | ClassValue | Instance | Known | Method | Func | Generator | Items | Row | Returning
 )
 Values: TypeAlias = tuple[Value, ...]
+NOTHING: Values = ()
+_UNINFORMATIVE = frozenset({Term, External})
 
 
 def union(groups: Iterable[Values]) -> Values:
-    values = tuple(dict.fromkeys(value for group in groups for value in group))
+    values = tuple(chain.from_iterable(groups))
+    if len(values) > 1:
+        values = tuple(dict.fromkeys(values))
     if len(values) <= MAX_ALTERNATIVES:
         return values
     # Constants say the least, so they go first.
@@ -163,7 +168,7 @@ def constant_of(values: Values) -> ir.Constant | None:
 
 
 def is_informative(values: Values) -> bool:
-    return any(type(value) not in (Term, External) for value in values)
+    return not _UNINFORMATIVE.issuperset(map(type, values))
 
 
 def known_of(values: Values) -> Known | None:

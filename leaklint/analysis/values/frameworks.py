@@ -79,7 +79,12 @@ def request_parameter(resolver: Resolver, parameter: ir.Parameter, function: ir.
     routed = route(resolver, function)
     handler = convention(resolver, function)
     request = routed[1].member.passes if routed else handler.request if handler else ""
-    if not request and resolver.searching and (registered := registration(resolver, function)):
+    if (
+        not request
+        and resolver.searching
+        and parameter.name in ("request", "req")
+        and (registered := registration(resolver, function))
+    ):
         request = registered.member.passes
     return resolver.known(request) if request else None
 

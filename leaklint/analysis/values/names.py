@@ -7,7 +7,18 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from leaklint.analysis.links import linked_family
-from leaklint.analysis.values.domain import External, Frame, Known, Method, ModuleValue, Term, Value, Values, union
+from leaklint.analysis.values.domain import (
+    NOTHING,
+    External,
+    Frame,
+    Known,
+    Method,
+    ModuleValue,
+    Term,
+    Value,
+    Values,
+    union,
+)
 from leaklint.ir import nodes as ir
 from leaklint.ir.source import Body, Module
 
@@ -24,8 +35,14 @@ def outer(resolver: Resolver, name: str, frame: Frame) -> Values:
     if scope := binding_scope(name, frame):
         own = [Term(definition, scope) for definition in scope.links.definitions[name]]
         return union(map(resolver.force, (*own, *_rebindings(resolver, scope.function, name))))
-    before = part.position if function.kind == "module" else sys.maxsize
-    return module_member(resolver, part.module, name, before) or (library(resolver, f"builtins.{name}"),)
+    if function.kind == "module":
+        return module_member(resolver, part.module, name, part.position) or (library(resolver, f"builtins.{name}"),)
+    return _global(resolver, part.module, name) or (library(resolver, f"builtins.{name}"),)
+
+
+def _global(resolver: Resolver, module: Module, name: str) -> Values:
+    memo = resolver.globals[resolver.searching]
+    return resolver.recursion.answer(memo, (module, name), NOTHING, module_member, resolver, module, name)
 
 
 def binding_scope(name: str, frame: Frame) -> Frame | None:
@@ -82,7 +99,7 @@ def _exported(resolver: Resolver, source: Value, name: str) -> Values:
 
 def module_attribute(resolver: Resolver, module: ModuleValue, name: str) -> Values:
     codebase = resolver.codebase
-    if module.path in codebase.files and (values := module_member(resolver, codebase.module(module.path), name)):
+    if module.path in codebase.files and (values := _global(resolver, codebase.module(module.path), name)):
         return values
     submodule = codebase.imports.submodule(module.path, name)
     return (ModuleValue(submodule),) if submodule else ()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Callable, Hashable
 from typing import Any, TypeVar
 
@@ -53,6 +54,7 @@ class Resolver:
         self.hierarchy = Hierarchy(self)
         self.searching = 0
         """How many steps a question may take up and across: to callers, and to assignments anywhere in the project."""
+        self.globals: defaultdict[int, dict[Any, Any]] = defaultdict(dict)
         self._roots: dict[ir.Function, Frame] = {}
 
     def root(self, function: ir.Function) -> Frame:
@@ -66,7 +68,9 @@ class Resolver:
         follow = _FOLLOWERS.get(type(expr))
         if follow is None:
             return (Term(expr, frame),)
-        return self.recursion.answer(frame.memos[self.searching], expr, (), follow, self, expr, frame)
+        memo, key = frame.memos[self.searching], expr.id if type(expr) is ir.Name else expr
+        known = memo.get(key)
+        return known if type(known) is tuple else self.recursion.answer(memo, key, (), follow, self, expr, frame)
 
     def force(self, value: Value) -> Values:
         return self.resolve(value.expr, value.frame) if type(value) is Term else (value,)
@@ -80,6 +84,9 @@ class Resolver:
 
     def callee(self, call: ir.Call, frame: Frame) -> Value | None:
         """What a call runs. A database verb on an unknown receiver is worth a search."""
+        return self.recursion.answer(frame.memos[self.searching], (call,), None, self._find_callee, call, frame)
+
+    def _find_callee(self, call: ir.Call, frame: Frame) -> Value | None:
         if containers.is_plain_method(call):
             return None
         target = calls.best_callable(self, self.resolve(call.callee, frame))
@@ -116,7 +123,7 @@ class Resolver:
 
     def follow_Attribute(self, node: ir.Attribute, frame: Frame) -> Values:
         here = Term(node, frame)
-        return union(attributes.attribute(self, base, node.name, here) for base in self.resolve(node.base, frame))
+        return union([attributes.attribute(self, base, node.name, here) for base in self.resolve(node.base, frame)])
 
     def follow_Item(self, node: ir.Item, frame: Frame) -> Values:
         here = Term(node, frame)
