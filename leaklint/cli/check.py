@@ -5,16 +5,18 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from leaklint import __version__
-from leaklint.cli import adopting, inputs, output, running, selecting
+from leaklint.cli import adopting, fixing, inputs, output, running, selecting
 from leaklint.cli.parsing import COMMANDS, Parser
 from leaklint.project.api import lint
 
-_GROUPS = (inputs, selecting, output, adopting, running)
+_GROUPS = (inputs, selecting, fixing, output, adopting, running)
 
 
 def run(arguments: Sequence[str]) -> int:
     options = _parser().read(arguments)
     request = inputs.arguments(options) | selecting.arguments(options) | running.arguments(options)
+    if fixing.is_wanted(options):
+        return fixing.run(request | adopting.arguments(options), options)
     result = lint(**request, **adopting.arguments(options))
     if options.write_baseline:
         return adopting.write_baseline(options.write_baseline, result, request["paths"])

@@ -11,12 +11,15 @@ from leaklint.project.findings import UsageError
 from leaklint.report.text import printable
 
 
-def emit(text: str) -> bool:
+def emit(text: str | bytes) -> bool:
     """Writes to standard output. False if the reader has gone, as `head` does."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # The terminal may not have every script.
     try:
-        sys.stdout.write(text)
+        if isinstance(text, bytes):
+            sys.stdout.buffer.write(text)
+        else:
+            sys.stdout.write(text)
         sys.stdout.flush()
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes again as it exits.

@@ -64,6 +64,8 @@ class Member(Table):
     forwards: str = ""
     """The arguments for that work: `rest`, `each` (of some iterables), or the argument that holds them."""
     sql: str = ""
+    parameters: str = ""
+    """The argument that holds the values bound to `sql`, or `*` if they follow it one by one."""
     statement: str = ""
     """The SQL that it sends of its own accord."""
     commits: bool = False
@@ -92,6 +94,8 @@ class Check(Table, kw_only=True):
     cured_by: str = ""
     """A pattern for the event of a listener that removes the hazard."""
     repair: str
+    options: dict[str, str] = {}
+    """The options that a fix sets, with their values as source text."""
 
 
 class Size(Table):
@@ -116,6 +120,8 @@ class Type(Table):
     awaited: bool = False
     repair: str = ""
     placeholder: str = ""
+    doubles_percent: bool = False
+    """Whether `%%` stands for `%` in a statement that has parameters."""
 
     # A connection or session
     pooled: bool = False
@@ -125,6 +131,12 @@ class Type(Table):
     cleanup_repair: str = ""
     """Set if nothing closes it when its thread or request ends."""
     holding_repair: str = ""
+    example: str = ""
+    """A few lines that read `row` through `conn`, and hold a connection no longer than that takes."""
+    released_by: str = "close"
+    """Of the methods that release it, the one that a fix calls."""
+    plain_block: bool = False
+    """Whether its block releases it and commits nothing, so that a fix may use one."""
     implicit_begin: Literal["never", "writes", "always"] = "never"
     release_rolls_back: bool = True
     ends_with_transaction: bool = False

@@ -15,6 +15,7 @@ from leaklint.knowledge.catalog import Catalog, load_catalog
 from leaklint.knowledge.loading import KnowledgeError
 from leaklint.project.deployment import environment_of
 from leaklint.project.findings import NOT_ANALYSED, UNUSED_SUPPRESSION, Finding, Place, UsageError
+from leaklint.project.fixes import with_fixability
 from leaklint.project.identity import normalised_statement, qualified_name
 from leaklint.project.layout import Project, imported_siblings
 from leaklint.project.selection import Selection
@@ -41,6 +42,7 @@ class Checker:
     ) -> None:
         self._selection = Selection(config, overrides)
         self._unsaved = unsaved
+        self._settings = config.settings
         catalog = catalog_of(config, project.language)
         frontend = frontend_for(project.language)
         siblings = imported_siblings(project, lambda path: frontend.imported_modules(self._read_or_nothing(path)))
@@ -80,7 +82,8 @@ class Checker:
             findings += [_not_analysed(path, fault) for fault in module.faults]
         unique = {(finding.code, finding.place.line, finding.place.column): finding for finding in reversed(findings)}
         comments = Comments(path, module.language, module.text, self.codebase.frontend.comments)
-        return [finding for finding in comments.applied([*unique.values()], codes) if finding.code in codes]
+        standing = (finding for finding in comments.applied([*unique.values()], codes) if finding.code in codes)
+        return [with_fixability(finding, module, self._settings) for finding in standing]
 
 
 def _findings(rule: Rule, subjects: list[Subject]) -> Iterator[Finding]:
@@ -104,7 +107,17 @@ def _findings(rule: Rule, subjects: list[Subject]) -> Iterator[Finding]:
     for report in rule.once_a_file(reports) if rule.once_a_file else reports:
         trail = tuple(_place(site, label) for site, label in report.places)
         level, identity = report.level or rule.level, (functions[report.site], normalised_statement(report.site))
-        yield Finding(_place(report.site), rule.code, report.problem, report.repair, level, trail, *identity)
+        yield Finding(
+            _place(report.site),
+            rule.code,
+            report.problem,
+            report.repair,
+            level,
+            trail,
+            *identity,
+            report.example,
+            remedy=report.remedy,
+        )
 
 
 def _place(site: Site, label: str = "") -> Place:

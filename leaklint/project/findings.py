@@ -6,6 +6,8 @@ from typing import Literal
 
 from msgspec import Struct
 
+from leaklint.ir.remedies import Remedy
+
 NOT_ANALYSED, UNUSED_SUPPRESSION = "LK001", "LK002"
 
 
@@ -37,6 +39,11 @@ class Finding(Struct, frozen=True, order=True):
     """The enclosing function, such as `Store.save`."""
     statement: str = ""
     """The names in its statement. With `function`, it outlives moved lines and reformatting."""
+    example: str = ""
+    """The repair in a few lines of code, where no edit is certain."""
+    fix: Literal["safe", "unsafe"] | None = None
+    remedy: Remedy | None = None
+    """What `project.fixes.fix_for` makes the edits from."""
 
     @property
     def message(self) -> str:

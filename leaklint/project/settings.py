@@ -29,6 +29,7 @@ class Settings(Struct, frozen=True, rename="kebab", forbid_unknown_fields=True):
     max_connections: Positive | None = None
     reserved_connections: Annotated[int, Meta(ge=0)] | None = None
     instances: Positive = 1
+    acquire_timeout: Annotated[float, Meta(ge=0.001, le=86_400)] = 10
     pooler: Literal["transaction", "session", "none"] | None = None
 
 

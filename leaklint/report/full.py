@@ -65,6 +65,8 @@ class _Picture:
                 yield from self._excerpt(self._lines_of(path), places)
         if finding.repair:
             yield from self._prose(Text(f"{' ' * self._margin} = help: ", _REPAIR), finding.repair)
+        for line in finding.example.splitlines():
+            yield Text(f"{' ' * self._margin}         {printable(line)}", _REPAIR)
         yield Text()
 
     def _is_main(self, place: Place) -> bool:

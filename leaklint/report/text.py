@@ -41,6 +41,10 @@ def summary(result: Result) -> str:
     errors = sum(finding.level == "error" for finding in result.findings)
     found = f"Found {count(errors, 'error')} and {count(len(result.findings) - errors, 'warning')}"
     sentences = [f"{found if result.findings else 'No findings'} in {files}."]
+    if safe := sum(finding.fix == "safe" for finding in result.findings):
+        sentences.append(f"--fix can repair {safe}.")
+    if unsafe := sum(finding.fix == "unsafe" for finding in result.findings):
+        sentences.append(f"--fix --unsafe-fixes can repair {unsafe}{' more' * bool(safe)}.")
     if result.in_baseline:
         sentences.append(f"The baseline holds back {result.in_baseline}.")
     if result.stale:

@@ -37,7 +37,7 @@ def check(subject: Subject) -> Iterator[Report]:
     for leak in subject.flow.leaks:
         if not leak.is_ever_settled and not leak.handle.ended_by_with:
             returns = [(leak.exit.site, "still held here")] if leak.exit.site else []
-            yield leak_report(subject.flow, leak, "is never <released>", returns)
+            yield leak_report(subject, leak, "is never <released>", returns)
 
 
 RULE = Rule(code="LK101", name="never-released", level="error", explanation=__doc__, bad=BAD, good=GOOD, check=check)

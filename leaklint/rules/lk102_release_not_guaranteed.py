@@ -40,7 +40,7 @@ def check(subject: Subject) -> Iterator[Report]:
             if leak.release and leak.release not in (site for site, _ in places):
                 clause += f", which skips {line_of(leak.release, leak.site)}"
                 places.append((leak.release, "skipped"))
-            yield leak_report(subject.flow, leak, f"is not <released> {clause}", places)
+            yield leak_report(subject, leak, f"is not <released> {clause}", places)
 
 
 RULE = Rule(

@@ -36,7 +36,7 @@ def check(subject: Subject) -> Iterator[Report]:
     for leak in subject.flow.leaks:
         if not leak.is_ever_settled and (block := leak.handle.ended_by_with):
             problem = "is never <released>: `with` only ends its transaction"
-            yield leak_report(subject.flow, leak, problem, [(block, "commits, and leaves it open")])
+            yield leak_report(subject, leak, problem, [(block, "commits, and leaves it open")])
 
 
 RULE = Rule(

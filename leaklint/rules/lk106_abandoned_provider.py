@@ -14,6 +14,7 @@ from collections.abc import Iterator
 
 from leaklint.analysis.flow.events import Abandonment
 from leaklint.analysis.subject import Subject
+from leaklint.ir.remedies import EnterProvider
 from leaklint.rules.phrases import acquisition
 from leaklint.rules.rule import Report, Rule
 
@@ -58,7 +59,8 @@ def check(subject: Subject) -> Iterator[Report]:
     for event in subject.flow.events(Abandonment):
         problem = _HARMS[event.harm].format(subject.flow.name_of(event.ref))
         block = "async with asynccontextmanager" if subject.function.is_async else "with contextmanager"
-        yield Report(event.site, problem, f"use `{block}(provider)() as db:`", acquisition(event.ref.trail))
+        repair = f"use `{block}(provider)() as db:`"
+        yield Report(event.site, problem, repair, acquisition(event.ref.trail), remedy=EnterProvider())
 
 
 RULE = Rule(

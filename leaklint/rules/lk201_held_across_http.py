@@ -41,7 +41,7 @@ def check(subject: Subject) -> Iterator[Report]:
     for hold in subject.holds("network"):
         problem = f"{is_held(hold)} during the network call `{hold.pause.what}`"
         repair = hold.known.type.holding_repair or "make the call before acquiring it, or after releasing it"
-        yield hold_report(hold, problem, "waits on the network", repair)
+        yield hold_report(hold, problem, "waits on the network", repair, "call_the_service(row)  # Nothing is held.")
 
 
 RULE = Rule(

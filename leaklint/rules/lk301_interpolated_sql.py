@@ -13,6 +13,7 @@ from collections.abc import Iterator
 
 from leaklint.analysis.sql.injection import interpolations
 from leaklint.analysis.subject import Subject
+from leaklint.rules import remedies
 from leaklint.rules.phrases import pasted
 from leaklint.rules.rule import Report, Rule
 
@@ -36,7 +37,7 @@ def check(subject: Subject) -> Iterator[Report]:
         if found := next(interpolations(subject.resolver, statement, of_values=True), None):
             style = f" with `{statement.placeholder}`" if statement.placeholder else ""
             repair = f"bind it as a parameter{style}" if found.binds else "check it against a fixed list"
-            yield Report(statement.call.site, pasted(found), repair)
+            yield Report(statement.call.site, pasted(found), repair, remedy=remedies.binding(subject, statement))
 
 
 RULE = Rule(

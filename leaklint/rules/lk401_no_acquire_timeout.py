@@ -14,6 +14,7 @@ from collections.abc import Iterator
 
 from leaklint.analysis.pools.waits import endless_waits
 from leaklint.analysis.subject import Subject
+from leaklint.rules import remedies
 from leaklint.rules.rule import Report, Rule
 
 BAD = """\
@@ -39,10 +40,11 @@ _SHORTCUT = "this query may wait for ever for a free connection"
 def check(subject: Subject) -> Iterator[Report]:
     for pool in subject.constructions:
         if (hazard := pool.hazard("endless-wait")) and not pool.is_unlimited:
-            yield Report(pool.site, "callers wait for ever when this pool is full", hazard.repair)
+            problem = "callers wait for ever when this pool is full"
+            yield Report(pool.site, problem, hazard.repair, remedy=remedies.cure(pool, hazard))
     for wait in endless_waits(subject.resolver, subject.analysis.relevance, subject.frame):
         problem = _SHORTCUT if wait.is_shortcut else "this acquire may wait for ever for a free connection"
-        yield Report(wait.call.site, problem, wait.repair)
+        yield Report(wait.call.site, problem, wait.repair, remedy=remedies.timeout(subject, wait.call))
 
 
 def first_shortcut_only(reports: list[Report]) -> list[Report]:

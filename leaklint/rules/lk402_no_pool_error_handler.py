@@ -13,6 +13,7 @@ from collections.abc import Iterator
 
 from leaklint.analysis.pools.lifetimes import Lifetime
 from leaklint.analysis.subject import Subject
+from leaklint.rules import remedies
 from leaklint.rules.rule import Report, Rule
 
 BAD = """\
@@ -35,7 +36,8 @@ engine = create_engine(os.environ["DATABASE_URL"], pool_pre_ping=True)
 def check(subject: Subject) -> Iterator[Report]:
     for pool in subject.server_pools:
         if pool.type.keeps_idle and (hazard := pool.hazard("dead-connections")) and pool.lifetime is Lifetime.LONG:
-            yield Report(pool.site, "this pool does not handle connections that the server has dropped", hazard.repair)
+            problem = "this pool does not handle connections that the server has dropped"
+            yield Report(pool.site, problem, hazard.repair, remedy=remedies.cure(pool, hazard))
 
 
 RULE = Rule(

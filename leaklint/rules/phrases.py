@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import os
 
-from leaklint.analysis.flow.observation import Exit, Leak, Observation
+from leaklint.analysis.flow.observation import Exit, Leak
 from leaklint.analysis.holding import Hold
 from leaklint.analysis.sql.injection import Interpolation
+from leaklint.analysis.subject import Subject
 from leaklint.ir.source import Site
+from leaklint.rules import remedies
 from leaklint.rules.rule import Level, Report
 
 _ACTS = {"call": "the call", "await": "the `await`", "yield": "the `yield`"}
@@ -38,21 +40,29 @@ def acquisition(trail: tuple[Site, ...]) -> list[tuple[Site, str]]:
     return [(site, "acquired here" if site is trail[-1] else "acquired through this call") for site in trail]
 
 
-def leak_report(observation: Observation, leak: Leak, problem: str, places: list[tuple[Site, str]]) -> Report:
+def leak_report(subject: Subject, leak: Leak, problem: str, places: list[tuple[Site, str]]) -> Report:
     """A connection that the interpreter closes by itself starves no pool, so it is only a warning."""
     kind = leak.handle.type
     level: Level | None = "warning" if kind.dropped == "closed" else None
     verb = "released" if kind.pooled and kind.role != "session" else "closed"
-    problem = f"{observation.name_of(leak.ref)} {problem.replace('<released>', verb)}"
-    return Report(leak.site, problem, kind.repair, [*acquisition(leak.ref.trail or (leak.site,)), *places], level)
+    problem = f"{subject.flow.name_of(leak.ref)} {problem.replace('<released>', verb)}"
+    places = [*acquisition(leak.ref.trail or (leak.site,)), *places]
+    return Report(leak.site, problem, kind.repair, places, level, remedies.release(subject, leak))
 
 
-def hold_report(hold: Hold, problem: str, last_label: str, repair: str) -> Report:
-    chain = hold.pause.chain
+def hold_report(hold: Hold, problem: str, last_label: str, repair: str, sequel: str = "") -> Report:
+    """`sequel` is the line that follows the driver's example."""
+    chain, example = hold.pause.chain, hold.known.type.example
     through = f" (reached on {line_of(chain[-1], chain[0])})" if len(chain) > 1 else ""
     places = [(site, last_label if site is chain[-1] else "calls") for site in chain]
     origin = [(site, label) for site, label in acquisition(hold.ref.trail) if hold.ref.kind == "own"]
-    return Report(hold.site, f"{hold.name} {problem}{through}", repair, origin + places)
+    return Report(
+        hold.site,
+        f"{hold.name} {problem}{through}",
+        repair,
+        origin + places,
+        example=sequel and example and f"{example}\n{sequel}",
+    )
 
 
 def is_held(hold: Hold) -> str:

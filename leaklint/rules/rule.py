@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Literal
 from msgspec import Struct
 
 from leaklint import rules
+from leaklint.ir.remedies import Remedy
 from leaklint.ir.source import Site
 
 if TYPE_CHECKING:
@@ -27,6 +28,9 @@ class Report(Struct):
     """The path that leads to the problem, in order, each place with its label."""
     level: Level | None = None
     """Set where this case is milder than the rule."""
+    remedy: Remedy | None = None
+    example: str = ""
+    """The repair in a few lines of code, where no edit is certain."""
 
 
 class Rule(Struct, kw_only=True):

@@ -56,6 +56,7 @@ class Leak(Struct):
     release: Site | None
     is_ever_settled: bool
     """Whether any path releases it or hands it on."""
+    is_handed_on: bool
 
     @property
     def site(self) -> Site:
@@ -229,7 +230,9 @@ class _Observer:
             is_settled = bool(releases) or (site in self.handed_on and handle.escaped != "yielded")
             if handle.provider is None:
                 release = min(releases, key=lambda event: event.after_error).site if releases else None
-                yield Leak(ref, handle, exit, release, is_settled)
+                yield Leak(
+                    ref, handle, exit, release, is_settled, site in self.handed_on and handle.escaped != "yielded"
+                )
             elif not is_settled or self.drops_provider(handle.provider):
                 self.run.record(Abandonment(site, ref, "never-closed"))
 

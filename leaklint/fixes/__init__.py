@@ -1,0 +1,1 @@
+"""Source edits that repair findings."""

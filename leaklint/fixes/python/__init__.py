@@ -1,0 +1,28 @@
+"""Turns remedies into edits of Python source."""
+
+from __future__ import annotations
+
+import io
+import tokenize
+
+from leaklint.fixes.edits import Fix
+from leaklint.fixes.python import options
+from leaklint.fixes.python.excerpt import Excerpt, Uncertain
+from leaklint.ir.remedies import Remedy, SetOptions
+from leaklint.ir.source import Module, Span
+
+
+def encoding_of(source: bytes) -> str:
+    lines = io.BytesIO(b"\n".join(source.splitlines()[:2]))
+    return tokenize.detect_encoding(lines.readline)[0].removesuffix("-sig")
+
+
+def plan(module: Module, span: Span, remedy: Remedy) -> Fix | None:
+    try:
+        excerpt = Excerpt(module, span.line)
+        match remedy:
+            case SetOptions():
+                return options.set_options(excerpt, span, remedy)
+        return None
+    except Uncertain:
+        return None
