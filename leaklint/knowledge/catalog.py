@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from fnmatch import fnmatchcase
+from collections.abc import Sequence
 from functools import cache, cached_property
 from pathlib import Path
 
 from msgspec.structs import replace
 
 from leaklint.knowledge.loading import built_in_files, language_of, load
+from leaklint.knowledge.patterns import Patterns
 from leaklint.knowledge.schema import Action, Library, Member, Type
 
 
@@ -24,10 +24,19 @@ class Catalog:
         self.any_object: dict[str, Member] = {}
         self.modules_of: dict[str, set[str]] = {}
         """For each library, the top-level modules that it describes."""
+        self._overriding: set[str] = set()
         self._members: dict[tuple[Type, str], Member | None] = {}
         for stem, library in libraries.items():
             self._index(stem, library)
-        self.modules = frozenset(module for modules in self.modules_of.values() for module in modules)
+        self.modules = frozenset(
+            module
+            for stem, modules in self.modules_of.items()
+            for module in modules
+            if not libraries[stem].overrides_source
+        )
+        """The top-level modules that are surely not the project's own."""
+        self._dotted = Patterns(self.names)
+        self._last_names = Patterns(name.rpartition(".")[2] for name in self._overriding)
         self.telling_verbs = frozenset(verb for library in libraries.values() for verb in library.telling_verbs)
 
     def _index(self, stem: str, library: Library) -> None:
@@ -40,11 +49,25 @@ class Catalog:
         self.names |= names
         self.names_of[stem] = names
         self.any_object |= {name: member for key, member in library.any_object.items() for name in key.split()}
-        self.modules_of[stem] = {name.partition(".")[0] for name in names}
+        self.modules_of[stem] = {name.partition(".")[0] for name in names if name[:1] != "*"}
+        self._overriding.update(names if library.overrides_source else ())
+
+    def named(self, path: str) -> Member | None:
+        return self.names.get(self._dotted[path])
+
+    def class_named(self, path: str) -> Type | None:
+        return self.classes.get(self._dotted[path])
+
+    def overrides(self, path: str) -> bool:
+        """Whether what is known by this dotted name is believed over its source."""
+        return self._dotted[path] in self._overriding
+
+    def may_override(self, last_name: str) -> bool:
+        return bool(self._last_names[last_name])
 
     def member(self, kind: Type, name: str) -> Member | None:
         if (kind, name) not in self._members:
-            member = kind.members.get(name) or next(self._matching(kind, name), None)
+            member = kind.members.get(name) or _matching(kind, name)
             if member and kind.awaited and member.runs is None:
                 member = replace(member, runs="await")
             self._members[kind, name] = member
@@ -62,16 +85,17 @@ class Catalog:
                 verbs.setdefault(member.does, {})[name.rpartition(".")[2]] = None
         return {action: list(names) for action, names in verbs.items()}
 
-    def _matching(self, kind: Type, name: str) -> Iterator[Member]:
-        patterns = sorted((key for key in kind.members if "*" in key), key=len, reverse=True)
-        if name.isidentifier() or name.startswith("$"):
-            yield from (kind.members[pattern] for pattern in patterns if fnmatchcase(name, pattern))
+
+def _matching(kind: Type, name: str) -> Member | None:
+    """A pattern stands for methods and attributes, never for `with`, `for` or an operator."""
+    is_attribute = (name.isidentifier() and name not in ("with", "for")) or name.startswith("$")
+    return kind.members.get(Patterns(kind.members)[name]) if is_attribute else None
 
 
 def load_catalog(language: str, user_files: Sequence[Path] = ()) -> Catalog:
     """Raises KnowledgeError if one of the files is wrong."""
     theirs = [path for path in user_files if language_of(path) == language]
-    return Catalog(load([*built_in_files(language), *theirs])) if theirs else _built_in(language)
+    return Catalog(load(built_in_files(language), theirs)) if theirs else _built_in(language)
 
 
 @cache

@@ -216,8 +216,10 @@ class EarlyClose(Table):
 class Library(Table):
     format: Literal[1] = 1
     language: Literal["python", "javascript"] = "python"
+    overrides_source: bool = False
+    """Whether it is believed even where the project has the source. True in a user's file, unless it says not."""
     names: dict[str, Member] = {}
-    """Functions and objects by dotted name. A key may list several."""
+    """Functions and objects by dotted name. A key may list several, and use `*`."""
     types: dict[str, Type] = {}
     any_object: dict[str, Member] = {}
     """Methods taken at their word when the receiver is unknown."""

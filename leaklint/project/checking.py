@@ -12,7 +12,7 @@ from leaklint.frontends.codebase import Codebase
 from leaklint.frontends.languages import frontend_for
 from leaklint.ir.source import Site, Unreadable
 from leaklint.knowledge.catalog import Catalog, load_catalog
-from leaklint.knowledge.loading import KnowledgeError
+from leaklint.knowledge.mistakes import KnowledgeError
 from leaklint.project.deployment import environment_of
 from leaklint.project.findings import NOT_ANALYSED, UNUSED_SUPPRESSION, Finding, Place, UsageError
 from leaklint.project.fixes import with_fixability
@@ -20,6 +20,7 @@ from leaklint.project.identity import normalised_statement, qualified_name
 from leaklint.project.layout import Project, imported_siblings
 from leaklint.project.selection import Selection
 from leaklint.project.settings import Config, Overrides
+from leaklint.project.spelling import did_you_mean
 from leaklint.project.suppressions import Comments
 from leaklint.rules.rule import Report, Rule, all_rules
 
@@ -33,7 +34,7 @@ def catalog_of(config: Config, language: str) -> Catalog:
             language, [file for path in paths for file in (sorted(path.glob("*.toml")) if path.is_dir() else [path])]
         )
     except KnowledgeError as error:
-        raise UsageError(str(error)) from error
+        raise UsageError(f"{error}{did_you_mean(error.word, error.options)}") from error
 
 
 class Checker:

@@ -49,17 +49,28 @@ def perform(run: Run, invocation: Invocation, method: Method, state: State) -> l
 def iterate(run: Run, loop: ir.Loop, subject: FlowValue | None, state: State) -> list[Step]:
     """Starting a loop runs a query that has not run, or reads a stream."""
     known = Known(subject.type) if isinstance(subject, View) else None
-    if subject is None and (
-        (loop.is_async and (run.attention or state.is_exposed()))
-        or run.summaries.relevance.may_hold(loop.subject, loop.site.path)
-    ):
+    may_wait = (run.attention or state.is_exposed()) and (loop.is_async or _comes_from_library(run, loop.subject))
+    if subject is None and (may_wait or run.summaries.relevance.may_hold(loop.subject, loop.site.path)):
         known = known_of(run.resolver.resolve(loop.subject, run.frame))
         state, subject = handles.reach(run, known, state)
     member = known and run.resolver.catalog.member(known.type, "for")
-    if not member or not member.does:
+    if not member or not member.does or (member.does in ("network", "wait") and not may_wait):
         return [(state, None)]
     method = Method(member, ir.describe(loop.subject), known)
     return perform(run, blocks.implicit_call(run, loop.site, method, subject), method, state)
+
+
+def _comes_from_library(run: Run, expr: ir.Expr) -> bool:
+    """Whether a known call in this function made it. Working out what every loop is over would be slow."""
+    match expr:
+        case ir.Name(definition=inner) | ir.Attribute(base=inner) | ir.Entered(manager=inner) if inner:
+            return _comes_from_library(run, inner)
+        case ir.Call():
+            return isinstance(target := run.resolver.callee(expr, run.frame), Method) and bool(
+                target.member.returns or target.member.cases
+            )
+        case _:
+            return False
 
 
 class _Call:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from leaklint.frontends.codebase import Codebase
 from leaklint.knowledge.catalog import Catalog
-from leaklint.knowledge.schema import Action, Member, Type
+from leaklint.knowledge.schema import Action, Library, Member, Type
 
 _OPENS: tuple[Action, ...] = ("acquire", "hold", "begin")
 _SHAPES_FLOW: tuple[Action, ...] = ("stack", "suppress", "exit", "stream", "thread", "process", "fork")
@@ -34,14 +34,19 @@ class Vocabulary:
         self.text_words = {prefix + verb for verb in catalog.verbs_that("sql") for prefix in ("", ".")}
         self.closes_threads = False
         """Whether a thread can get a connection of its own that nothing closes."""
+        is_taught = False
         for stem, modules in catalog.modules_of.items():
-            if any(map(codebase.files_importing, sorted(modules))):
+            library = catalog.libraries[stem]
+            if self._only_waits(library):
+                continue
+            is_taught |= library.overrides_source  # Its source may be the project's, and imported by any path.
+            if library.overrides_source or any(map(codebase.files_importing, sorted(modules))):
                 self._add_library(stem)
         self.topics |= {
             (setting.variable, "") for library in catalog.libraries.values() for setting in library.settings
         }
         self.importers = {path for module in self.modules for path in codebase.files_importing(module)}
-        if self.modules:
+        if self.modules or is_taught:
             self.topics |= {
                 (f".{verb}", "")
                 for library in catalog.libraries.values()
@@ -56,10 +61,10 @@ class Vocabulary:
             kind for kind in library.types.values() if kind.role in ("pool", "connection", "session", "factory", "view")
         ]
         for name, member in self.catalog.names_of[stem].items():
-            module, word = name.partition(".")[0], name.rpartition(".")[2]
+            module, word = "" if library.overrides_source else name.partition(".")[0], name.rpartition(".")[2]
             if "route" in (member.does, *(inner.does for inner in self._type(member.returns).members.values())):
                 self.routes.add((word, module))
-            if self._add_member((word, module), member) and member.does != "migrate":
+            if self._add_member((word, module), member) and member.does != "migrate" and module:
                 self.modules.add(module)
         for kind in types:
             self.closes_threads |= kind.scope == "project" and bool(kind.cleanup_repair)
@@ -70,7 +75,9 @@ class Vocabulary:
                     and (kind.role == "pool" or (member.does in _OPENS and kind.role != "view"))
                 ):
                     self._add_member((f".{word}", ""), member)
-                self.sinks |= {word} if member.sql else set()
+                # A cursor's type may come from another file.
+                verbs = [(word, member), *self._type(member.returns).members.items()]
+                self.sinks |= {verb for verb, inner in verbs if inner.sql}
         for kind in library.types.values():  # Models, whose attributes start queries.
             for word, member in kind.members.items():
                 owner = self._type(self._type(member.value).belongs_to)
@@ -105,3 +112,13 @@ class Vocabulary:
             members = self._type(member.returns).members.values()
             if member.does in actions or any(inner.does in actions for inner in members):
                 self.topics.add((name.rpartition(".")[2], name.partition(".")[0]))
+
+    def _only_waits(self, library: Library) -> bool:
+        """Such a library adds no word, so there is no need to look for its imports."""
+        members = [*library.names.values(), *(m for kind in library.types.values() for m in kind.members.values())]
+        kinds = [*library.types.values(), *(self._type(member.returns or member.value) for member in members)]
+        return (
+            not library.telling_verbs
+            and all(member.does in (None, "network", "wait") and not member.sql for member in members)
+            and not any(kind.role or kind.holds_connection for kind in kinds)
+        )

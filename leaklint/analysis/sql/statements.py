@@ -62,7 +62,7 @@ class Statements:
     def _of_call(self, term: Term, call: ir.Call) -> Iterator[Statement]:
         resolver = self._resolver
         target = resolver.callee(call, term.frame)
-        if isinstance(target, Method) and target.member.does == "query":
+        if isinstance(target, Method) and target.member.does in ("query", "network"):
             member = target.member
             if member.statement:
                 yield Statement(call, member.statement, target)

@@ -107,8 +107,8 @@ class _Reader:
         match value:
             case ClassValue(cls):
                 return (instance_of(self.resolver, cls, self.origin),)
-            case Method(_, path) if path in self.resolver.catalog.classes:
-                return (Known(self.resolver.catalog.classes[path], self.origin),)
+            case Method(_, path) if kind := self.resolver.catalog.class_named(path):
+                return (Known(kind, self.origin),)
             case Term(ir.Item() | ir.Operation("|") as alias, frame) if alias not in self.aliases:
                 self.aliases.add(alias)
                 return self.read(alias, frame)

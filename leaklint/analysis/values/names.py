@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from leaklint.analysis.links import linked_family
+from leaklint.analysis.values.described import described_as
 from leaklint.analysis.values.domain import (
     NOTHING,
     External,
@@ -67,6 +68,8 @@ def member_of(resolver: Resolver, body: Body, name: str, before: int = sys.maxsi
 
 
 def module_member(resolver: Resolver, module: Module, name: str, before: int = sys.maxsize) -> Values:
+    if described := described_as(resolver, module.path, name):
+        return (library(resolver, described),)
     values = member_of(resolver, module.body, name, before)
     rebound = [term for part in module.rebinding.get(name, ()) for term in _rebindings(resolver, part.block, name)]
     if rebound:
@@ -111,7 +114,7 @@ def imported(resolver: Resolver, module: str, frame: Frame) -> Value:
 
 
 def library(resolver: Resolver, path: str) -> Value:
-    member = resolver.catalog.names.get(path)
+    member = resolver.catalog.named(path)
     if member is None:
         return External(path)
     return (

@@ -155,6 +155,10 @@ class Resolver:
         return union((self.resolve(node.then, frame), self.resolve(node.otherwise, frame)))
 
     def follow_Operation(self, node: ir.Operation, frame: Frame) -> Values:
+        if node.operator == "|":  # A pipeline does whatever one of its steps does.
+            steps = (value for operand in node.operands for value in self.resolve(operand, frame))
+            if piped := union((s,) for s in steps if type(s) is Known and self.catalog.member(s.type, "|")):
+                return piped
         if node.operator not in ("and", "or"):
             return (Term(node, frame),)
         return union(self.resolve(operand, frame) for operand in node.operands[node.operator == "and" :])
