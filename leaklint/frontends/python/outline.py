@@ -36,6 +36,8 @@ def _blanked(match: re.Match[str]) -> str:
     token = match[0]
     if token[0] == "#":
         return ""
+    if token[-1] != token[0] or len(token) == 1:  # It never ends, and `outline` must notice.
+        return "'" + "\n" * token.count("\n")
     if _NAME_OR_TYPE.fullmatch(token):
         return f'"{token[1:-1]}"'
     kept = _NOT_A_WORD.sub(" ", token) if "{" in token and _CALL_IN_FIELD.search(token) else ""
@@ -55,6 +57,7 @@ def comments(text: str) -> dict[int, str]:
 
 def outline(code: str) -> list[Extent] | None:
     """The statements of blanked text, or None if its brackets or quotes do not add up."""
+    code = code.replace("\f\n", "\n")  # A page break.
     if "'" in code or "\f" in code:
         return None
     extents = _split(code, "", 0)

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from bisect import bisect_right
-from collections.abc import Sequence
+import re
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from itertools import accumulate
 from typing import Any
@@ -14,6 +15,7 @@ from libcst._nodes.internal import CodegenState
 from leaklint.ir.source import Span
 
 _UNWANTED = nullcontext()
+_SOLID = re.compile(r"[^\s\\]|\Z")
 
 
 class _Marking(CodegenState):
@@ -47,16 +49,25 @@ class _Inner(AbstractContextManager[None]):
         self.marking.before_codegen(self.node)
 
 
-def spans_of(tree: cst.Module, nodes: Sequence[cst.CSTNode], lines_before: int) -> list[Span]:
+def spans_of(tree: cst.Module, text: str, nodes: Sequence[cst.CSTNode], lines_before: int) -> list[Span]:
     marking = _Marking(tree, nodes)
     tree._codegen(marking)
     offsets = [0, *accumulate(map(len, marking.tokens))]
-    line_starts = [0, *accumulate(len(line) + 1 for line in "".join(marking.tokens).split("\n"))]
+    line_starts = [0, *accumulate(len(line) + 1 for line in text.split("\n"))]
+    in_text = _alignment("".join(marking.tokens), text)
 
-    def place(token: int) -> tuple[int, int]:
-        offset = offsets[min(token, len(offsets) - 1)]
+    def place(token: int, is_end: bool) -> tuple[int, int]:
+        offset = in_text(offsets[min(token, len(offsets) - 1)], is_end)
         line = bisect_right(line_starts, offset)
         return line + lines_before, offset - line_starts[line - 1] + 1
 
     innermost = (marking.marks[node][len(marking.marks[node]) // 2 - 1 :] for node in nodes)
-    return [Span(*place(marks[0]), *place(marks[1])) for marks in innermost]
+    return [Span(*place(marks[0], False), *place(marks[1], True)) for marks in innermost]
+
+
+def _alignment(regenerated: str, text: str) -> Callable[[int, bool], int]:
+    """LibCST loses some white space, as in `except E :`. The other characters still pair off in order."""
+    if regenerated == text:
+        return lambda offset, is_end: offset
+    theirs, ours = ([match.start() for match in _SOLID.finditer(each)] for each in (regenerated, text))
+    return lambda offset, is_end: ours[min(bisect_left(theirs, offset) - is_end, len(ours) - 1)] + is_end

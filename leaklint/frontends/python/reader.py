@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import re
-import symtable
-import warnings
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from importlib.util import decode_source
+from typing import cast
 
-from leaklint.frontends.python import skimming
+from leaklint.frontends.python import limits, skimming
+from leaklint.frontends.python.diagnosis import first_error
 from leaklint.frontends.python.outline import Extent, blank, outline
 from leaklint.ir import nodes as ir
 from leaklint.ir.source import Body, Module, Part, Span, Unreadable
@@ -30,50 +30,43 @@ def decode(source: bytes) -> str:
 def read_module(path: str, source: bytes, shortcuts: bool) -> Module:
     module = Module(path, "python", "")
     try:
+        limits.check_size(source)
         module.text = decode(source)
-        text = module.text + "\n"
-        code = blank(text)
-        extents = outline(code)
-        if extents is None or not (shortcuts or _first_error(text)):
-            from leaklint.frontends.python import syntax
-
-            extents = syntax.outline(text, code)
+        extents = _extents(module.text + "\n", shortcuts)
     except Unreadable as fault:
-        module.faults.append(_placed(fault, module.text))
+        module.faults.append(fault)
         return module
     module.body = Body([_PythonPart(module, extent, None, shortcuts) for extent in extents])
     return module
 
 
+def _extents(text: str, shortcuts: bool) -> list[Extent]:
+    code = blank(text)
+    extents = outline(code)
+    if extents is not None and shortcuts:
+        return extents
+    from leaklint.frontends.python import syntax
+
+    try:
+        return syntax.outline(text, code)
+    except Unreadable:
+        if extents is None:
+            raise
+        return extents  # The fault is found again in its own statement, as it is with shortcuts.
+
+
 def check_syntax(module: Module) -> bool:
     """Whether the whole file is valid, unparsed parts too. CPython is quick to vouch for most files."""
-    if _first_error(module.text):
+    if first_error(module.text):
         from leaklint.frontends.python import syntax
 
         try:
-            syntax.parse(module.text)
+            for part in cast(list[_PythonPart], module.parts):
+                syntax.parse(*part.source()[:2])
         except Unreadable as fault:
-            module.faults[:] = [_placed(fault, module.text)]
+            module.faults[:] = [fault]
             return False
     return True
-
-
-def _first_error(text: str) -> Exception | None:
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        try:
-            symtable.symtable(text, "<source>", "exec")
-        except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
-            return error
-    return None
-
-
-def _placed(fault: Unreadable, text: str) -> Unreadable:
-    """CPython names and places a syntax error better than LibCST does."""
-    error = _first_error(text)
-    if isinstance(error, SyntaxError) and error.lineno:
-        return Unreadable(error.msg, error.lineno, max(error.offset or 1, 1))
-    return fault
 
 
 class _PythonPart(Part):
@@ -113,18 +106,18 @@ class _PythonPart(Part):
     def block(self) -> ir.Function:
         from leaklint.frontends.python import syntax
 
-        return syntax.lower(self, *self._source())
+        return syntax.lower(self, *self.source())
 
     @cached_property
     def _spans(self) -> list[Span]:
         from leaklint.frontends.python import syntax
 
-        return syntax.spans(self, *self._source())
+        return syntax.spans(self, *self.source())
 
     def span(self, index: int) -> Span:
         return self._spans[index]
 
-    def _source(self) -> tuple[str, int, ir.Class | None]:
+    def source(self) -> tuple[str, int, ir.Class | None]:
         """Text that parses alone, the number of lines before it, and the class it belongs to."""
         text = "\n".join(self.module.lines[self._start : self._end]) + "\n"
         if self.enclosing:

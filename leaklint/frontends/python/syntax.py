@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import libcst as cst
-from libcst.metadata import MetadataWrapper, PositionProvider
 
+from leaklint.frontends.python import limits
+from leaklint.frontends.python.diagnosis import explained
 from leaklint.frontends.python.outline import Extent, extent_of
 from leaklint.frontends.python.positions import spans_of
 from leaklint.frontends.python.statements import StatementLowering, empty_block
@@ -15,10 +16,11 @@ _CONFIG = cst.PartialParserConfig(encoding="utf-8")
 
 
 def parse(text: str, lines_before: int = 0) -> cst.Module:
+    limits.check_statement(text, lines_before)
     try:
         return cst.parse_module(text, _CONFIG)
     except cst.ParserSyntaxError as error:
-        raise Unreadable("invalid syntax", error.raw_line + lines_before, error.raw_column + 1) from error
+        raise explained(text, lines_before, (error.raw_line, error.raw_column + 1)) from error
     except Exception as error:  # LibCST refuses some valid code with errors of other kinds.
         raise Unreadable(f"the parser failed with {type(error).__name__}", lines_before + 1) from error
 
@@ -27,6 +29,7 @@ def lower(part: Part, text: str, lines_before: int, owner: ir.Class | None) -> i
     try:
         return StatementLowering(part).part_block(parse(text, lines_before), owner)
     except Unreadable as fault:
+        fault.line = max(fault.line, lines_before + 1 + bool(owner))  # Not on a member's stand-in header.
         part.module.faults.append(fault)
         return empty_block(part, owner)
 
@@ -36,15 +39,15 @@ def spans(part: Part, text: str, lines_before: int, owner: ir.Class | None) -> l
     tree = parse(text)
     lowering = StatementLowering(part)
     lowering.part_block(tree, owner)
-    return spans_of(tree, lowering.located, lines_before)
+    return spans_of(tree, text, lowering.located, lines_before)
 
 
 def outline(text: str, code: str) -> list[Extent]:
     """The top-level statements, by a full parse. `code` is `text` after blanking."""
     tree = parse(text)
-    positions = MetadataWrapper(tree, unsafe_skip_copy=True).resolve(PositionProvider)
+    firsts = [(getattr(node, "decorators", None) or [node])[0] for node in tree.body]
     lines = code.split("\n")
-    starts = [positions[(getattr(node, "decorators", None) or [node])[0]].start.line - 1 for node in tree.body]
+    starts = [span.line - 1 for span in spans_of(tree, text, firsts, 0)]
     return [
         extent_of("\n".join(lines[start:end]) + "\n", start)
         for start, end in zip(starts, [*starts[1:], len(lines) - 1], strict=False)
