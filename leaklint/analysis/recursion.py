@@ -8,6 +8,8 @@ from typing import Any, TypeVar
 
 from msgspec import Struct
 
+from leaklint.ir.ledger import Ledger, Node
+
 T = TypeVar("T")
 
 
@@ -24,12 +26,24 @@ class Recursion:
     do not depend on which question was asked first.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, ledger: Ledger | None) -> None:
+        self._ledger = ledger
         self._depth = 0
         self._leans_on = sys.maxsize
         self._unsettled: list[tuple[dict[Any, Any], Hashable]] = []
 
-    def answer(self, memo: dict[Any, Any], key: Hashable, assumed: T, compute: Callable[..., T], *arguments: Any) -> T:
+    def answer(
+        self, work: Node, memo: dict[Any, Any], key: Hashable, assumed: T, compute: Callable[..., T], *arguments: Any
+    ) -> T:
+        """The ledger puts whatever the answer rests on down to `work`, and notes that the asker uses that."""
+        ledger = self._ledger
+        if ledger and ledger.owner != work:
+            ledger.uses(work)
+            asker, ledger.owner = ledger.owner, work
+            try:
+                return self.answer(work, memo, key, assumed, compute, *arguments)
+            finally:
+                ledger.owner = asker
         known = memo.get(key, memo)
         if known is not memo:
             return self.recall(known)  # type: ignore[no-any-return]

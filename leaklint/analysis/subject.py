@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import cached_property
 
 from leaklint.analysis import holding
@@ -13,6 +13,7 @@ from leaklint.analysis.flow.observation import Observation, observe
 from leaklint.analysis.flow.summaries import Summaries
 from leaklint.analysis.flow.tracked import Ref
 from leaklint.analysis.pools.constructions import Construction, constructions
+from leaklint.analysis.relevance.heat import Export
 from leaklint.analysis.relevance.spreading import relevance_of
 from leaklint.analysis.sql.statements import Statement, Statements
 from leaklint.analysis.values.domain import Func, Method
@@ -25,23 +26,28 @@ from leaklint.knowledge.schema import Action
 
 
 class Analysis:
-    def __init__(self, codebase: Codebase, catalog: Catalog, environment: Environment) -> None:
+    def __init__(
+        self, codebase: Codebase, catalog: Catalog, environment: Environment, known_exports: Mapping[str, list[Export]]
+    ) -> None:
         self.codebase = codebase
         self.environment = environment
         self.resolver = Resolver(codebase, catalog)
-        self.relevance = relevance_of(self.resolver)
+        self.relevance = relevance_of(self.resolver, known_exports)
         self.statements = Statements(self.resolver, self.relevance)
         self._summaries = Summaries(self.resolver, self.relevance)
         self._observations: dict[tuple[ir.Function, bool], Observation] = {}
 
     def observe(self, function: ir.Function, watching: bool = False) -> Observation:
-        key = function, watching
-        if key not in self._observations:
-            try:
-                self._observations[key] = observe(self._summaries, function, watching)
-            except TooManyStates:
-                self._observations[key] = Observation(function, {}, {}, {}, gave_up=True)
-        return self._observations[key]
+        node, unseen = self.resolver.root(function).node, Observation(function, {}, {}, {})
+        return self.resolver.recursion.answer(
+            node, self._observations, (function, watching), unseen, self._observe, function, watching
+        )
+
+    def _observe(self, function: ir.Function, watching: bool) -> Observation:
+        try:
+            return observe(self._summaries, function, watching)
+        except TooManyStates:
+            return Observation(function, {}, {}, {}, gave_up=True)
 
     def subjects(self, path: str) -> list[Subject]:
         """The functions and top-level statements of a file that may hold a finding."""

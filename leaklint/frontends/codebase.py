@@ -8,6 +8,7 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import cached_property
 
 from leaklint.frontends.languages import frontend_for
+from leaklint.ir.ledger import Ledger
 from leaklint.ir.source import Module, Part, Unreadable
 from leaklint.ir.words import vocabulary
 
@@ -22,7 +23,9 @@ class Codebase:
         import_roots: Sequence[str],
         libraries: Collection[str],
         shortcuts: bool,
+        ledger: Ledger | None = None,
     ) -> None:
+        self.ledger = ledger
         self.root = root
         self.files = dict.fromkeys(sorted(files))
         self.shortcuts = shortcuts
@@ -41,6 +44,7 @@ class Codebase:
             except OSError as error:
                 module = Module(path, self._language, "")
                 module.faults.append(Unreadable(f"cannot read the file ({error.strerror})"))
+            module.ledger, module.body.home = self.ledger, module
             self._modules[path] = module
         return self._modules[path]
 
@@ -61,17 +65,38 @@ class Codebase:
                 index[word].append(path)
         return index
 
-    def files_mentioning(self, word: str, also: str = "") -> list[str]:
-        """Files that have the word anywhere, even in a comment, and another word too if that is given."""
+    def find_module(self, importer: str, module: str) -> str | None:
+        if self.ledger:
+            self.ledger.asks("import", importer, module)
+        return self.imports.find(importer, module)
+
+    def submodule(self, package: str, name: str) -> str | None:
+        if self.ledger:
+            self.ledger.asks("submodule", package, name)
+        return self.imports.submodule(package, name)
+
+    def files_mentioning(self, word: str) -> list[str]:
+        """Files that have the word anywhere, even in a comment."""
+        return self.files_matching(word, "")
+
+    def files_matching(self, word: str, pattern: str) -> list[str]:
+        """Those of them in which the pattern is found. With no word, all the files are tried."""
+        if self.ledger:
+            self.ledger.asks("search", "", word, pattern)
+        files = self.with_word(word) if word else list(self.files)
+        return [path for path in files if re.search(pattern.encode(), self.source(path))] if pattern else files
+
+    def with_word(self, word: str, also: str = "") -> list[str]:
+        """As `files_mentioning`, for work that is never cached. `also` is a second word that each must have."""
         files = self._index.get(word.lstrip(".").encode(), [])
         if also:
-            others = set(self.files_mentioning(also))
+            others = set(self.with_word(also))
             files = [path for path in files if path in others]
         return [path for path in files if word.encode() in self.source(path)] if word[0] == "." else files
 
     def files_importing(self, module: str) -> list[str]:
         """Files that may import this top-level module, or something in it."""
-        mentions = self.files_mentioning(next(iter(re.findall(r"\w+", module)), module))
+        mentions = self.with_word(next(iter(re.findall(r"\w+", module)), module))
         return [
             path
             for path in mentions

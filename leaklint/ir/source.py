@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
+from leaklint.ir.ledger import Ledger, Node, node_of
 from leaklint.ir.words import words_of
 
 if TYPE_CHECKING:
@@ -66,6 +67,16 @@ class Part(ABC):
     def words(self) -> frozenset[str]:
         return words_of(self.code)
 
+    @cached_property
+    def node(self) -> Node:
+        """Stands for all the work that is done on this part."""
+        return node_of(self.module.path, self.enclosing.name if self.enclosing else "", self.name or self.code)
+
+    @property
+    def text(self) -> str:
+        """All that its meaning can depend on."""
+        return self.module.text
+
     def mentions(self, words: Iterable[str]) -> bool:
         return not self.words.isdisjoint(words)
 
@@ -113,20 +124,36 @@ class Body:
     """The parts of a module or class, in order, found by the names they bind."""
 
     def __init__(self, parts: Sequence[Part]) -> None:
-        self.parts = parts
+        self._parts = parts
+        self.home = parts[0].module if parts else None
+        self._scope = parts[0].enclosing.name if parts and parts[0].enclosing else ""
         for position, part in enumerate(parts):
             part.position = position
 
     @cached_property
     def _binders(self) -> dict[str, list[Part]]:
         binders: dict[str, list[Part]] = {}
-        for part in self.parts:
+        for part in self._parts:
             for name in part.binds:
                 binders.setdefault(name, []).append(part)
         return binders
 
     def binding(self, name: str) -> Sequence[Part]:
+        self._note("binding", name)
         return self._binders.get(name, ())
+
+    def mentioning(self, word: str) -> list[Part]:
+        self._note("members", word)
+        return [part for part in self._parts if word in part.code and word in part.words]
+
+    @property
+    def parts(self) -> Sequence[Part]:
+        self._note("whole", "")
+        return self._parts
+
+    def _note(self, kind: str, word: str) -> None:
+        if self.home and self.home.ledger:
+            self.home.ledger.asks(kind, self.home.path, word, self._scope)
 
 
 class Module:
@@ -137,30 +164,45 @@ class Module:
         self.body = Body(())
         self.faults: list[Unreadable] = []
         """Why some or all of the module could not be read."""
+        self.ledger: Ledger | None = None
         self._mentions: dict[str, list[Part]] = {}
 
     @cached_property
     def lines(self) -> list[str]:
         return self.text.split("\n")
 
+    def rebinding(self, name: str) -> Sequence[Part]:
+        """The parts whose functions may rebind a module-level name."""
+        self.note("rebinding", name)
+        return self._rebinders.get(name, ())
+
     @cached_property
-    def rebinding(self) -> dict[str, list[Part]]:
-        """By module-level name, the parts whose functions may rebind it."""
+    def _rebinders(self) -> dict[str, list[Part]]:
         rebinding: dict[str, list[Part]] = {}
-        for part in self.parts:
+        for part in self._parts:
             for name in part.shares:
                 rebinding.setdefault(name, []).append(part)
         return rebinding
 
-    @cached_property
+    @property
     def parts(self) -> list[Part]:
         """Every part, the members of classes too."""
-        return [part for outer in self.body.parts for part in (outer, *outer.members)]
+        self.note("whole")
+        return self._parts
+
+    def note(self, kind: str, word: str = "") -> None:
+        if self.ledger:
+            self.ledger.asks(kind, self.path, word)
+
+    @cached_property
+    def _parts(self) -> list[Part]:
+        return [part for outer in self.body._parts for part in (outer, *outer.members)]
 
     def mentioning(self, word: str) -> list[Part]:
         """The parts whose code has the word, as a name or as an attribute."""
+        self.note("mentions", word)
         if word not in self._mentions:
             self._mentions[word] = [
-                part for part in self.parts if word in part.code and part.mentions((word, f".{word}"))
+                part for part in self._parts if word in part.code and part.mentions((word, f".{word}"))
             ]
         return self._mentions[word]

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
-from leaklint.project import workers
 from leaklint.project.baseline import after_baseline
+from leaklint.project.batch import Batch
 from leaklint.project.discovery import Discovery, language_of
 from leaklint.project.findings import Result
 from leaklint.project.layout import Layout
+from leaklint.project.results import results_of
 from leaklint.project.settings import Config, Overrides
 
 
@@ -24,12 +25,15 @@ def lint(
     sources: Mapping[str, bytes] | None = None,
     baseline: str | os.PathLike[str] | bool = True,
     jobs: int | None = 1,
+    cache: str | os.PathLike[str] | bool = False,
+    progress: Callable[[int, int], None] | None = None,
     shortcuts: bool = True,
 ) -> Result:
     """Lints files and folders. Raises UsageError for a mistake in a path or a setting.
 
     `sources` gives unsaved contents by path. `jobs=None` uses every core on a large run.
     `baseline` names a baseline file; True takes it from the settings, and False uses none.
+    `cache` names a folder for the cache; True keeps it in each project. `progress` is told files done, and of how many.
     `shortcuts=False` parses everything; it is much slower, and finds the same.
     """
     cwd = os.getcwd()
@@ -48,9 +52,20 @@ def lint(
     for (root, language, config), members in groups.items():
         project = layout.project(root, language)
         project.files = list(dict.fromkeys([*project.files, *members]))
-        batches.append(workers.Batch(project, config, overrides, members, unsaved, shortcuts))
-    findings = [finding for found in workers.run(batches, jobs or _cores()) for finding in found]
+        batches.append(Batch(project, config, overrides, members, unsaved, shortcuts))
+    if not batches:
+        _check_selection(discovery.configs.for_folder(cwd), overrides)
+    folder = None if isinstance(cache, bool) else os.path.abspath(cache)
+    findings = results_of(batches, bool(cache), folder, jobs or _cores(), progress)
     return after_baseline(Result(sorted(findings), len(files)), files, discovery.configs, baseline)
+
+
+def _check_selection(config: Config, overrides: Overrides) -> None:
+    """A mistyped code is an error even when there is nothing to lint."""
+    if overrides.select or overrides.extend_select or overrides.ignore:
+        from leaklint.project.selection import Selection
+
+        Selection(config, overrides)
 
 
 def _cores() -> int:

@@ -3,23 +3,28 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Mapping
+import stat
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
+from leaklint.analysis.links import links_of
 from leaklint.analysis.pools.services import is_test_code
+from leaklint.analysis.relevance.heat import Export
 from leaklint.analysis.subject import Analysis, Subject
 from leaklint.frontends.codebase import Codebase
 from leaklint.frontends.languages import frontend_for
+from leaklint.ir.ledger import Ledger
 from leaklint.ir.source import Site, Unreadable
 from leaklint.knowledge.catalog import Catalog, load_catalog
 from leaklint.knowledge.mistakes import KnowledgeError
+from leaklint.project.batch import Batch
 from leaklint.project.deployment import environment_of
 from leaklint.project.findings import NOT_ANALYSED, UNUSED_SUPPRESSION, Finding, Place, UsageError
 from leaklint.project.fixes import with_fixability
 from leaklint.project.identity import normalised_statement, qualified_name
-from leaklint.project.layout import Project, imported_siblings
+from leaklint.project.layout import imported_siblings
 from leaklint.project.selection import Selection
-from leaklint.project.settings import Config, Overrides
+from leaklint.project.settings import Config
 from leaklint.project.spelling import did_you_mean
 from leaklint.project.suppressions import Comments
 from leaklint.rules.rule import Report, Rule, all_rules
@@ -28,47 +33,59 @@ _FOR_TEST_CODE = ("LK0", "LK1")
 
 
 def catalog_of(config: Config, language: str) -> Catalog:
-    paths = [Path(config.folder, entry) for entry in config.settings.knowledge]
     try:
-        return load_catalog(
-            language, [file for path in paths for file in (sorted(path.glob("*.toml")) if path.is_dir() else [path])]
-        )
+        return load_catalog(language, [Path(path) for path in config.knowledge_files()])
     except KnowledgeError as error:
         raise UsageError(f"{error}{did_you_mean(error.word, error.options)}") from error
 
 
-class Checker:
-    def __init__(
-        self, project: Project, config: Config, overrides: Overrides, unsaved: Mapping[str, bytes], shortcuts: bool
-    ) -> None:
-        self._selection = Selection(config, overrides)
-        self._unsaved = unsaved
-        self._settings = config.settings
-        catalog = catalog_of(config, project.language)
-        frontend = frontend_for(project.language)
-        siblings = imported_siblings(project, lambda path: frontend.imported_modules(self._read_or_nothing(path)))
-        files = [*project.files, *(path for root in siblings for path in project.siblings[root])]
-        roots = [os.path.normpath(os.path.join(config.folder, root)) for root in config.settings.import_roots]
-        roots += [folder for root in siblings for folder in (root, os.path.join(root, "src"))]
-        self.codebase = Codebase(project.root, project.language, files, self._read, roots, catalog.modules, shortcuts)
-        self.analysis = Analysis(self.codebase, catalog, environment_of(project, config.settings, catalog))
+def warm_up(languages: Iterable[str]) -> None:
+    """Loads what every batch in these languages will need."""
+    all_rules()
+    for language in languages:
+        load_catalog(language)
+        for part in frontend_for(language).read_module("", b"a\n", True).parts:
+            links_of(part.block)
 
-    def _read(self, path: str) -> bytes:
-        if path in self._unsaved:
-            return self._unsaved[path]
-        if os.path.exists(path) and not os.path.isfile(path):  # Reading a pipe would never end.
-            raise OSError(0, "not a regular file")
-        with open(path, "rb") as file:
-            return file.read()
+
+class Checker:
+    def __init__(self, batch: Batch, ledger: Ledger | None) -> None:
+        project, config = batch.project, batch.config
+        self._selection = Selection(config, batch.overrides)
+        self._settings = config.settings
+        self._contents = dict(batch.unsaved)
+        self._catalog = catalog_of(config, project.language)
+        self._environment = environment_of(project, config.settings, self._catalog)
+        frontend = frontend_for(project.language)
+        self.siblings = imported_siblings(project, lambda path: frontend.imported_modules(self._read_or_nothing(path)))
+        files = project.visible_files(self.siblings)
+        roots = [os.path.normpath(os.path.join(config.folder, root)) for root in config.settings.import_roots]
+        roots += [folder for root in self.siblings for folder in (root, os.path.join(root, "src"))]
+        libraries = self._catalog.modules
+        self.codebase = Codebase(
+            project.root, project.language, files, self.read, roots, libraries, batch.shortcuts, ledger
+        )
+
+    def analyse(self, known_exports: Mapping[str, list[Export]]) -> Analysis:
+        return Analysis(self.codebase, self._catalog, self._environment, known_exports)
+
+    def read(self, path: str) -> bytes:
+        """Each file is read once, so that a run sees one version of it."""
+        if path not in self._contents:
+            if not stat.S_ISREG(os.stat(path).st_mode):  # Reading a pipe would never end.
+                raise OSError(0, "not a regular file")
+            with open(path, "rb", buffering=0) as file:
+                self._contents[path] = file.readall()
+        return self._contents[path]
 
     def _read_or_nothing(self, path: str) -> bytes:
         try:
-            return self._read(path)
+            return self.read(path)
         except OSError:
             return b""
 
-    def check(self, path: str) -> list[Finding]:
-        has_database_code = self.analysis.relevance.has_database_code(path)
+    def check(self, analysis: Analysis, path: str) -> list[Finding]:
+        has_database_code = analysis.relevance.has_database_code(path)
         codes, source = self._selection.codes_for(path), self.codebase.source(path)
         judges_comments = UNUSED_SUPPRESSION in codes and b"LK" in source
         if not has_database_code and not judges_comments and self.codebase.shortcuts and source:
@@ -77,7 +94,7 @@ class Checker:
             codes = {code for code in codes if code.startswith(_FOR_TEST_CODE)}
         module = self.codebase.module(path)
         is_valid = not has_database_code or self.codebase.frontend.check_syntax(module)
-        subjects = self.analysis.subjects(path) if is_valid else []
+        subjects = analysis.subjects(path) if is_valid else []
         findings = [finding for code in sorted(codes) for finding in _findings(all_rules()[code], subjects)]
         if has_database_code or not source:
             findings += [_not_analysed(path, fault) for fault in module.faults]

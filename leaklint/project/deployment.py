@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import glob
-import os
 import re
 from collections.abc import Iterator
 
@@ -13,26 +11,12 @@ from leaklint.ir.source import Unreadable
 from leaklint.knowledge.catalog import Catalog
 from leaklint.knowledge.schema import EarlyClose
 from leaklint.project.findings import UsageError
-from leaklint.project.layout import Project
+from leaklint.project.layout import Project, version_files
 from leaklint.project.settings import Settings
 
-_VERSION_FILES = (
-    "uv.lock",
-    "poetry.lock",
-    "pdm.lock",
-    "pylock.toml",
-    "Pipfile.lock",
-    "requirements*.txt",
-    "requirements/*.txt",
-    "pyproject.toml",
-)
 _SPECIFIERS = r"(?:\s*(?:[=~!<>]=|[<>^~]|===)\s*[\d.*]+,?)+"
 _PYTHON = re.compile(r"""requires-python\s*=\s*["'][^"']*?(?:>=|~=|==)\s*3\.(\d+)""")
 _FIRST_PYTHON_THAT_SPAWNS = 14
-
-
-def version_files(root: str) -> list[str]:
-    return [path for pattern in _VERSION_FILES for path in sorted(glob.glob(os.path.join(glob.escape(root), pattern)))]
 
 
 def budget(settings: Settings) -> int | None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import fnmatch
 import os
 from collections.abc import Callable, Iterable, Iterator
 
@@ -10,6 +11,15 @@ from msgspec import Struct
 from leaklint.project.discovery import language_of
 
 _MARKS = {"python": ("pyproject.toml", "leaklint.toml", ".git")}
+_VERSION_FILES = (
+    "uv.lock",
+    "poetry.lock",
+    "pdm.lock",
+    "pylock.toml",
+    "Pipfile.lock",
+    "requirements*.txt",
+    "pyproject.toml",
+)
 POOLER_FILE = "pgbouncer.ini"
 
 
@@ -21,6 +31,14 @@ class Project(Struct):
     siblings: dict[str, list[str]]
     """The source files of the other projects in its workspace, by their roots."""
     poolers: list[str]
+    side_files: list[str]
+    """Every other file that its findings may depend on."""
+
+    def visible_files(self, siblings: list[str]) -> list[str]:
+        return [*self.files, *(path for root in siblings for path in self.siblings.get(root, ()))]
+
+    def sibling_names(self) -> dict[str, list[str]]:
+        return {root: sorted(set(_top_level_names(root, paths))) for root, paths in sorted(self.siblings.items())}
 
 
 class Layout:
@@ -58,7 +76,8 @@ class Layout:
             (p for p in poolers if self._is_shared_with(p, root, language)),
             key=lambda p: (not p.startswith(root), len(p), p),
         )
-        return Project(root, language, files, {other: paths for other, paths in members.items() if other != root}, ours)
+        siblings = {other: paths for other, paths in members.items() if other != root}
+        return Project(root, language, files, siblings, ours, [*ours, *version_files(root)])
 
     def _is_shared_with(self, path: str, root: str, language: str) -> bool:
         """Whether a file is in this project, or in one around it."""
@@ -82,9 +101,22 @@ class Layout:
         return self._workspaces[top, language]
 
 
+def version_files(root: str) -> list[str]:
+    """The files that may pin a framework's version, the most exact first."""
+    try:
+        names = [*os.listdir(root), *(f"requirements/{name}" for name in _listing(os.path.join(root, "requirements")))]
+    except OSError:
+        return []
+    return [os.path.join(root, name) for pattern in _VERSION_FILES for name in sorted(fnmatch.filter(names, pattern))]
+
+
+def _listing(folder: str) -> list[str]:
+    return os.listdir(folder) if os.path.isdir(folder) else []
+
+
 def imported_siblings(project: Project, imports_of: Callable[[str], Iterable[tuple[str, str]]]) -> list[str]:
     """The roots of the workspace's other projects whose packages this one imports, directly or not."""
-    packages = {root: set(_top_level_names(root, paths)) for root, paths in project.siblings.items()}
+    packages = {root: set(names) for root, names in project.sibling_names().items()}
     own, found, waiting = set(_top_level_names(project.root, project.files)), [], [project.files]
     while packages and waiting:
         names = {name.partition(".")[0] for path in waiting.pop() for name, _ in imports_of(path)} - own

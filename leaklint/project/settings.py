@@ -49,6 +49,17 @@ class Config(Struct, eq=False):
     folder: str
     """What its globs and paths are relative to."""
 
+    def knowledge_files(self) -> list[str]:
+        paths = [os.path.join(self.folder, entry) for entry in self.settings.knowledge]
+        listings = (sorted(os.listdir(path)) if os.path.isdir(path) else None for path in paths)
+        return [
+            file
+            for path, names in zip(paths, listings, strict=True)
+            for file in (
+                [path] if names is None else (os.path.join(path, n) for n in names if n.lower().endswith(".toml"))
+            )
+        ]
+
 
 class Configs:
     def __init__(self, fallback_folder: str) -> None:

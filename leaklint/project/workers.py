@@ -2,48 +2,55 @@
 
 from __future__ import annotations
 
-import gc
 import os
-import sys
-import threading
-from collections.abc import Callable, Iterator, Mapping
-from typing import TypeVar
+from collections.abc import Callable, Iterator
+from itertools import count
 
-from msgspec import Struct
 from msgspec.structs import replace
 
-from leaklint.project.findings import Finding
-from leaklint.project.layout import Project
-from leaklint.project.settings import Config, Overrides
+from leaklint.project.batch import Batch, Checked
 
-T = TypeVar("T")
-_WORTH_A_WORKER = 1_000_000
+Progress = Callable[[int, int], None]
+"""Told how many files are done, and of how many."""
+Shard = tuple[int, Batch]
+"""Some of a batch's files, with the number of that batch."""
+
+_WORTH_A_WORKER = 600_000
 """Bytes of source. Below this, starting a process costs more than it saves."""
-_STACK_BYTES = 512 * 1024 * 1024
-_RECURSION_LIMIT = 200_000
 
 
-class Batch(Struct):
-    project: Project
-    config: Config
-    overrides: Overrides
-    paths: list[str]
-    unsaved: Mapping[str, bytes]
-    shortcuts: bool
+def run(batches: list[Batch], jobs: int, progress: Progress | None) -> list[list[Checked]]:
+    """For each batch, the outcome of each of its shards."""
+    weights = [{path: _size(path) for path in _to_do(batch)} for batch in batches]
+    total = sum(sum(weight.values()) for weight in weights)
+    jobs = min(jobs, total // _WORTH_A_WORKER + 1)
+    outcomes: list[list[Checked]] = [[] for _ in batches]
+    if total <= _WORTH_A_WORKER or (jobs == 1 and len(batches) == 1):
+        files, done = sum(len(batch.paths) for batch in batches), count(1)
+        found = check(list(enumerate(batches)), lambda: progress(next(done), files) if progress else None)
+    else:
+        from leaklint.project.processes import in_processes
+
+        found = in_processes(list(_tasks(batches, weights, total / jobs)), check, jobs, progress)
+    if progress:
+        progress(1, 1)
+    for number, checked in found:
+        outcomes[number].append(checked)
+    return outcomes
 
 
-def run(batches: list[Batch], jobs: int) -> Iterator[list[Finding]]:
-    sizes = {path: _size(path) for batch in batches for path in batch.paths}
-    jobs = min(jobs, sum(sizes.values()) // _WORTH_A_WORKER + 1)
-    if jobs <= 1:
-        yield from map(check_batch, batches)
-        return
-    from concurrent.futures import ProcessPoolExecutor
+def check(shards: list[Shard], advance: Callable[[], None]) -> list[tuple[int, Checked]]:
+    from leaklint.project.recall import check_batch
+    from leaklint.project.room import with_room
 
-    share = sum(sizes.values()) / jobs
-    shards = [shard for batch in batches for shard in _sharded(batch, sizes, share)]
-    with ProcessPoolExecutor(jobs) as pool:
-        yield from pool.map(check_batch, sorted(shards, key=lambda shard: -sum(map(sizes.__getitem__, shard.paths))))
+    return with_room(lambda: [(number, check_batch(shard, advance)) for number, shard in shards])
+
+
+def _to_do(batch: Batch) -> list[str]:
+    if batch.earlier is None:
+        return batch.paths
+    touched = set(batch.earlier.touched)
+    return [path for path in batch.paths if path in touched or path not in batch.earlier.results]
 
 
 def _size(path: str) -> int:
@@ -53,50 +60,31 @@ def _size(path: str) -> int:
         return 0
 
 
-def _sharded(batch: Batch, sizes: dict[str, int], share: float) -> list[Batch]:
+def _tasks(batches: list[Batch], weights: list[dict[str, int]], share: float) -> Iterator[list[Shard]]:
+    """Largest first. A large batch is split, and small ones share a process."""
+    shards = [
+        (size, number, shard)
+        for number, batch in enumerate(batches)
+        for size, shard in _split(batch, weights[number], share)
+    ]
+    task: list[Shard] = []
+    filled = 0
+    for size, number, shard in sorted(shards, key=lambda entry: -entry[0]):
+        task.append((number, shard))
+        filled += size
+        if filled >= min(_WORTH_A_WORKER, share / 2):
+            yield task
+            task, filled = [], 0
+    yield from filter(None, [task])
+
+
+def _split(batch: Batch, weights: dict[str, int], share: float) -> Iterator[tuple[int, Batch]]:
     """Neighbouring files stay together, since they need the same callees."""
-    total = sum(sizes[path] for path in batch.paths)
-    count = max(1, round(total / share))
-    shards: list[list[str]] = [[] for _ in range(count)]
+    total = sum(weights.values())
+    parts = max(1, round(total / share))
+    shards: list[list[str]] = [[] for _ in range(parts)]
     before = 0
     for path in batch.paths:
-        shards[before * count // (total + 1)].append(path)
-        before += sizes[path]
-    return [replace(batch, paths=paths) for paths in shards if paths]
-
-
-def check_batch(batch: Batch) -> list[Finding]:
-    from leaklint.project.checking import Checker
-
-    def check() -> list[Finding]:
-        checker = Checker(batch.project, batch.config, batch.overrides, batch.unsaved, batch.shortcuts)
-        return [finding for path in batch.paths for finding in checker.check(path)]
-
-    return with_room(check)
-
-
-def with_room(work: Callable[[], T]) -> T:
-    """Runs with a stack deep enough for real code, and without the cycle collector, which would double the time."""
-    from concurrent.futures import Future
-
-    outcome: Future[T] = Future()
-
-    def attempt() -> None:
-        try:
-            outcome.set_result(work())
-        except BaseException as error:
-            outcome.set_exception(error)
-
-    was_collecting, limit = gc.isenabled(), sys.getrecursionlimit()
-    gc.disable()
-    sys.setrecursionlimit(max(limit, _RECURSION_LIMIT))
-    stack = threading.stack_size(_STACK_BYTES)
-    try:
-        threading.Thread(target=attempt, daemon=True).start()
-        threading.stack_size(stack)
-        return outcome.result()
-    finally:
-        if outcome.done():
-            sys.setrecursionlimit(limit)
-        if was_collecting:
-            gc.enable()
+        shards[before * parts // (total + 1)].append(path)
+        before += weights.get(path, 0)
+    return ((total // parts, replace(batch, paths=paths)) for paths in shards if paths)

@@ -45,6 +45,7 @@ class Run:
         self.summaries = summaries
         self.resolver = summaries.resolver
         self.frame = frame
+        frame.function.site.part.module.note("heat")
         self.graph = summaries.graph(frame.function)
         self.watching = watching
         """Above zero if a caller holds something, so that every wait and every error matters."""

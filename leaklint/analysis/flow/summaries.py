@@ -68,6 +68,8 @@ class Summaries:
     ) -> Summary | None:
         """None if the function is already being summarised, or is too complex. `at` resumes a generator."""
         function = frame.function
+        if self.resolver.codebase.ledger:
+            self.resolver.codebase.ledger.uses(frame.node)
         callbacks = tuple(value.func.function for value in entry.variables.values() if isinstance(value, Closure))
         activation = function, frame.outer, callbacks, at
         if activation in self._open:
@@ -84,7 +86,9 @@ class Summaries:
         self._open[activation] = variants, frame
         self._nesting[function] += 1
         try:
-            return self.resolver.recursion.answer(variants, frame, None, self._make, frame, entry, watching, at, thrown)
+            return self.resolver.recursion.answer(
+                frame.node, variants, frame, None, self._make, frame, entry, watching, at, thrown
+            )
         finally:
             del self._open[activation]
             self._nesting[function] -= 1

@@ -19,7 +19,7 @@ _TEST_FILE = re.compile(
     r"(?:^|/)(?:tests?/|__tests__/|test_[^/]*\.py$|[^/]*_test\.py$|tests\.py$|conftest\.py$)|\.(?:test|spec)\.[cm]?[jt]sx?$"
 )
 _TIMEOUT_SETTINGS = ("statement_timeout", "max_execution_time", "max_statement_time")
-_SETS_TIMEOUT = re.compile(rf"""(?:{"|".join(_TIMEOUT_SETTINGS)})['"]?\s*(?:[=:,]|TO\b)""", re.IGNORECASE)
+_SETS_TIMEOUT = rf"""(?i)(?:{"|".join(_TIMEOUT_SETTINGS)})['"]?\s*(?:[=:,]|TO\b)"""
 _SHUTDOWN_WORDS = ("SIGTERM", "shutdown", "stop", "atexit", "lifespan", "on_cleanup")
 
 
@@ -58,7 +58,7 @@ def has_shutdown_or_serves(resolver: Resolver) -> bool:
     codebase = resolver.codebase
     if any(next(codebase.parts_mentioning(word), None) for word in _SHUTDOWN_WORDS):
         return True
-    return any(starts_server(resolver, codebase.module(path)) for path in codebase.files)
+    return any(starts_server(resolver, codebase.module(path)) for path in codebase.files_matching("", ""))
 
 
 def starts_server(resolver: Resolver, module: Module) -> bool:
@@ -128,5 +128,4 @@ def _importers(resolver: Resolver, module: Module) -> Iterator[Module]:
 
 def sets_statement_timeout(resolver: Resolver) -> bool:
     codebase = resolver.codebase
-    files = (path for word in _TIMEOUT_SETTINGS for path in codebase.files_mentioning(word))
-    return any(_SETS_TIMEOUT.search(codebase.module(path).text) for path in files)
+    return any(codebase.files_matching(word, _SETS_TIMEOUT) for word in _TIMEOUT_SETTINGS)

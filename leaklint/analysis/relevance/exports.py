@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from leaklint.analysis.links import linked_family, links_of
-from leaklint.analysis.relevance.heat import DEPENDENCY, HOLDER, HOLDS, SHARED, SINK, TOPIC, Relevance
+from leaklint.analysis.relevance.heat import DEPENDENCY, HOLDER, HOLDS, SHARED, SINK, TOPIC, Export, Relevance
 from leaklint.analysis.sql.statements import Statements
 from leaklint.analysis.values import calls, frameworks
 from leaklint.analysis.values.domain import (
@@ -29,16 +29,11 @@ from leaklint.analysis.values.resolver import Resolver
 from leaklint.ir import nodes as ir
 from leaklint.ir.source import Part
 
-Export = tuple[str, int, str]
-"""A word, its heat, and (for an `.attribute`) another word that a file must mention for it to count."""
-
 
 class Exports:
     def __init__(self, resolver: Resolver, relevance: Relevance) -> None:
         self.resolver = resolver
         self.relevance = relevance
-        self.holding_classes: set[ir.Class] = set()
-        self.sharing_functions: set[ir.Function] = set()
 
     def of(self, part: Part) -> Iterator[Export]:
         heat = self.relevance.heat[part.module.path]
@@ -97,7 +92,6 @@ class Exports:
             yield from self.of_definition(frame, owner)
 
     def of_class(self, cls: ir.Class) -> Iterator[Export]:
-        self.holding_classes.add(cls)
         yield cls.name, HOLDER, ""
 
     def of_definition(self, frame: Frame, owner: ir.Class | None) -> Iterator[Export]:
@@ -116,7 +110,6 @@ class Exports:
         if self.is_dependency(frame):
             yield owner.name if owner and is_special else name, DEPENDENCY, ""
         if self.leaves_holding(frame):
-            self.sharing_functions.add(function)
             yield from [(name, SHARED, owner.name if owner else "")] if not is_special else []
 
     def level_of(self, expr: ir.Expr, frame: Frame) -> int:
@@ -171,9 +164,10 @@ class Exports:
             case Row(cells):
                 return any(self.holds(inner) for cell in cells for inner in cell)
             case Instance(cls) | ClassValue(cls):
-                return bool(self.holding_classes) and not self.holding_classes.isdisjoint(
-                    self.resolver.hierarchy.order(cls)
+                ancestors = (
+                    ancestor for ancestor in self.resolver.hierarchy.order(cls) if isinstance(ancestor, ir.Class)
                 )
+                return any(self.level_at_home(ancestor.name, ancestor.scope) & HOLDER for ancestor in ancestors)
             case Func(function):
                 return self.opens(Frame(function, value.outer))
             case Term(ir.Sequence(items), frame):
@@ -185,6 +179,12 @@ class Exports:
                 )
             case _:
                 return False
+
+    def level_at_home(self, name: str, scope: ir.Function) -> int:
+        return self.relevance.heat.get(scope.site.path, {}).get(name, 0)
+
+    def is_sharing(self, function: ir.Function) -> bool:
+        return bool(self.level_at_home(f".{function.name}" if function.method_of else function.name, function) & SHARED)
 
     def is_hot(self, expr: ir.Expr, frame: Frame) -> bool:
         return self.relevance.is_hot(expr, frame.function.site.path)
@@ -266,11 +266,7 @@ class Exports:
                 in_block = any(
                     isinstance(n, ir.With) and self.relevance.is_hot(n.manager, path) for n in ir.enclosing(call)
                 )
-                if (
-                    isinstance(target, Func)
-                    and not in_block
-                    and (target.function in self.sharing_functions or not is_on_shared)
-                ):
+                if isinstance(target, Func) and not in_block and (self.is_sharing(target.function) or not is_on_shared):
                     return True
                 if isinstance(target, Method) and target.member.does == "query" and not in_block and is_on_shared:
                     return _is_shared_session(self.resolver, target)

@@ -21,6 +21,8 @@ SINK = 16
 """It may run the SQL that it is given."""
 HOLDS = HOLDER | SHARED | DEPENDENCY
 
+Export = tuple[str, int, str]
+"""A word, its heat, and (for an `.attribute`) another word that a file must mention for it to count."""
 Heat = dict[str, int]
 _COLD: Heat = {}
 _DATA = (ir.Constant, ir.Text, ir.Mapping, ir.Comprehension)
@@ -30,6 +32,8 @@ class Relevance:
     def __init__(self, codebase: Codebase, vocabulary: Vocabulary) -> None:
         self.vocabulary = vocabulary
         self.heat: dict[str, Heat] = {}
+        self.exports: dict[str, list[Export]] = {}
+        """By file, the words that it gives heat to."""
         self._codebase = codebase
         self._reads_all = not codebase.shortcuts
 
@@ -38,12 +42,16 @@ class Relevance:
         return list(self._codebase.module(path).parts) if self._reads_all else self._picked(path)
 
     def _picked(self, path: str) -> list[Part]:
+        if self._codebase.ledger:
+            self._codebase.ledger.asks("heat", path)
         heat = self.heat.get(path)
         parts = self._codebase.module(path).parts if heat else ()
         return [part for part in parts if heat and part.mentions(heat) and not part.members and not part.is_import]
 
     def has_database_code(self, path: str) -> bool:
         """The same with shortcuts or without."""
+        if self._codebase.ledger:
+            self._codebase.ledger.asks("heat", path)
         if path not in self.heat and path not in self.vocabulary.importers:
             return False
         return (
@@ -52,6 +60,8 @@ class Relevance:
 
     def sharers(self) -> Iterator[Part]:
         """Every part that may leave a shared session holding a connection."""
+        if self._codebase.ledger:
+            self._codebase.ledger.asks("heat")
         for path, heat in sorted(self.heat.items()):
             shared = [word for word, level in heat.items() if level & SHARED]
             yield from (part for part in self._picked(path) if part.mentions(shared)) if shared else ()

@@ -3,23 +3,32 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterator, Mapping
 
 from leaklint.analysis.relevance.exports import Exports
-from leaklint.analysis.relevance.heat import DEPENDENCY, HOLDER, SHARED, TOPIC, Heat, Relevance
+from leaklint.analysis.relevance.heat import DEPENDENCY, HOLDER, SHARED, TOPIC, Export, Heat, Relevance
 from leaklint.analysis.relevance.vocabulary import Vocabulary, Word
 from leaklint.analysis.values.resolver import Resolver
+from leaklint.ir.ledger import Node, node_of
 from leaklint.ir.source import Part
 
+_EVERY_ROUTE = "<routes>"
 _COMMON = 24
 """A method that more files than this mention counts only in those that also name its class."""
 
 
-def relevance_of(resolver: Resolver) -> Relevance:
-    return _Spreading(resolver).spread()
+def relevance_of(resolver: Resolver, known_exports: Mapping[str, list[Export]]) -> Relevance:
+    """`known_exports` spares reading the files for which an earlier run's answer still stands."""
+    return _Spreading(resolver, known_exports).spread()
+
+
+def exports_node(path: str) -> Node:
+    return node_of("exports", path)
 
 
 class _Spreading:
-    def __init__(self, resolver: Resolver) -> None:
+    def __init__(self, resolver: Resolver, known_exports: Mapping[str, list[Export]]) -> None:
+        self.known_exports = known_exports
         self.codebase = resolver.codebase
         self.vocabulary = Vocabulary(resolver.catalog, self.codebase)
         self.relevance = Relevance(self.codebase, self.vocabulary)
@@ -35,6 +44,8 @@ class _Spreading:
         while self.waiting:
             path = next(iter(self.waiting))
             self.examine(path, self.waiting.pop(path))
+        if self.codebase.ledger:
+            self.codebase.ledger.owner = 0
         return self.relevance
 
     def heat_up(self, word: Word, level: int, home: str = "") -> None:
@@ -44,10 +55,10 @@ class _Spreading:
         if not level & ~self.levels.get(word, 0):
             return
         self.levels[word] = self.levels.get(word, 0) | level
-        if name[0] == "." and len(self.codebase.files_mentioning(name)) <= _COMMON:
+        if name[0] == "." and len(self.codebase.with_word(name)) <= _COMMON:
             scope = ""
         attribute = f".{name.lstrip('.')}"
-        for path in self.codebase.files_mentioning(name, scope):
+        for path in self.codebase.with_word(name, scope):
             if attribute.encode() in self.codebase.source(path):
                 self.mark(path, attribute, level)
             if name[0] != "." and (not scope or self.codebase.imports_name(path, name, scope)):
@@ -60,17 +71,28 @@ class _Spreading:
             self.waiting.setdefault(path, set()).add(spelling)
 
     def examine(self, path: str, fresh: set[str]) -> None:
-        module, heat = self.codebase.module(path), self.relevance.heat[path]
-        stem = os.path.splitext(os.path.basename(path))[0]
-        scope = os.path.basename(os.path.dirname(path)) if stem in ("__init__", "index") else stem
-        for part in module.parts:
+        exported = self.relevance.exports.setdefault(path, [])
+        for export in self.known_exports[path] if path in self.known_exports else self.read_exports(path, fresh):
+            if export not in exported:
+                exported.append(export)
+                self.apply(path, *export)
+
+    def read_exports(self, path: str, fresh: set[str]) -> Iterator[Export]:
+        if self.codebase.ledger:
+            self.codebase.ledger.owner = exports_node(path)
+        for part in self.codebase.module(path).parts:
             if part.mentions(fresh):
-                for name, level, within in self.exports.of(part):
-                    self.heat_up((name, within if name[0] == "." else scope), level, path)
-                    self.pass_through_stars((name, scope), level)
-                if self.mounts_dependencies(part, heat):
-                    for route in sorted(self.vocabulary.routes):  # It may give every route a dependency.
-                        self.heat_up(route, DEPENDENCY)
+                yield from self.exports.of(part)
+                if self.mounts_dependencies(part, self.relevance.heat[path]):
+                    yield _EVERY_ROUTE, DEPENDENCY, ""
+
+    def apply(self, path: str, name: str, level: int, within: str) -> None:
+        if name == _EVERY_ROUTE:
+            for route in sorted(self.vocabulary.routes):
+                self.heat_up(route, level)
+        else:
+            self.heat_up((name, within if name[0] == "." else _stem(path)), level, path)
+            self.pass_through_stars((name, _stem(path)), level)
 
     def mounts_dependencies(self, part: Part, heat: Heat) -> bool:
         is_listed = (
@@ -86,8 +108,13 @@ class _Spreading:
         """`import *` passes on names that the file does not spell."""
         name, scope = word
         for path in self.codebase.files_importing_all(scope) if name[0] != "." else ():
-            stem = os.path.splitext(os.path.basename(path))[0]
-            passed = name, os.path.basename(os.path.dirname(path)) if stem in ("__init__", "index") else stem
+            passed = name, _stem(path)
             if level & ~self.levels.get(passed, 0):
                 self.heat_up(passed, level)
                 self.pass_through_stars(passed, level)
+
+
+def _stem(path: str) -> str:
+    """The word by which other files import this one."""
+    stem = os.path.splitext(os.path.basename(path))[0]
+    return os.path.basename(os.path.dirname(path)) if stem in ("__init__", "index") else stem

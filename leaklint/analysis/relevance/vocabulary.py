@@ -34,6 +34,7 @@ class Vocabulary:
         self.text_words = {prefix + verb for verb in catalog.verbs_that("sql") for prefix in ("", ".")}
         self.closes_threads = False
         """Whether a thread can get a connection of its own that nothing closes."""
+        self.libraries: list[str] = []
         is_taught = False
         for stem, modules in catalog.modules_of.items():
             library = catalog.libraries[stem]
@@ -41,6 +42,7 @@ class Vocabulary:
                 continue
             is_taught |= library.overrides_source  # Its source may be the project's, and imported by any path.
             if library.overrides_source or any(map(codebase.files_importing, sorted(modules))):
+                self.libraries.append(stem)
                 self._add_library(stem)
         self.topics |= {
             (setting.variable, "") for library in catalog.libraries.values() for setting in library.settings

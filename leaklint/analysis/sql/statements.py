@@ -52,6 +52,7 @@ class Statements:
         self._wrappers: dict[ir.Function, dict[str, Method]] = {}
 
     def sent_by(self, frame: Frame) -> Iterator[Statement]:
+        frame.function.site.part.module.note("heat")
         writes_text = not frame.function.site.part.words.isdisjoint(self._relevance.vocabulary.text_words)
         for call in frame.links.calls:
             if self._relevance.may_pass_sql(call) or (
@@ -114,7 +115,9 @@ class Statements:
 
     def passed_whole(self, function: ir.Function) -> dict[str, Method]:
         """The parameters that a function sends to a driver as they are, or with more text after them."""
-        return self._resolver.recursion.answer(self._wrappers, function, {}, self._find_passed_whole, function)
+        return self._resolver.recursion.answer(
+            self._resolver.root(function).node, self._wrappers, function, {}, self._find_passed_whole, function
+        )
 
     def _find_passed_whole(self, function: ir.Function) -> dict[str, Method]:
         found: dict[str, Method] = {}

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from leaklint.analysis.values import calls, names, stores
 from leaklint.analysis.values.domain import (
+    NOTHING,
     ClassValue,
     External,
     Func,
@@ -98,7 +99,8 @@ def _of_type(resolver: Resolver, base: Known, name: str) -> Values:
 
 
 def _of_class(resolver: Resolver, base: Instance | ClassValue, name: str) -> Values:
-    return resolver.remember(resolver.root(base.cls.scope), (base, name), (), _look_up, resolver, base, name)
+    memo, node = resolver.globals[resolver.searching], resolver.node(base.cls.scope.site.path, base.cls.name, name)
+    return resolver.recursion.answer(node, memo, (base, name), NOTHING, _look_up, resolver, base, name)
 
 
 def _look_up(resolver: Resolver, base: Instance | ClassValue, name: str) -> Values:

@@ -7,10 +7,12 @@ from typing import TYPE_CHECKING, Any
 
 from leaklint.analysis.values.domain import ClassValue, External, Known, Method, Value
 from leaklint.ir import nodes as ir
+from leaklint.ir.ledger import Node
 
 if TYPE_CHECKING:
     from leaklint.analysis.values.resolver import Resolver
 
+_HEADER = r"class [\w$]+(?:\[[^:]*?\])?(?:\([^:]*?|[^{:\n]*? extends [\w.]*)\b"
 Ancestor = ir.Class | Known | External
 
 
@@ -22,7 +24,12 @@ class Hierarchy:
 
     def order(self, cls: ir.Class) -> tuple[Ancestor, ...]:
         """The class and its ancestors, in the order that attributes are looked for."""
-        return self._resolver.recursion.answer(self._orders, cls, (cls,), self._linearise, cls)
+        return self._resolver.recursion.answer(
+            self._node(cls, "<order>"), self._orders, cls, (cls,), self._linearise, cls
+        )
+
+    def _node(self, cls: ir.Class, question: str) -> Node:
+        return self._resolver.node(cls.scope.site.path, cls.name, question)
 
     def _linearise(self, cls: ir.Class) -> tuple[Ancestor, ...]:
         frame = self._resolver.root(cls.scope)
@@ -49,14 +56,11 @@ class Hierarchy:
 
     def heirs(self, cls: ir.Class) -> tuple[ir.Class, ...]:
         """Every class in the project that derives from this one."""
-        return self._resolver.recursion.answer(self._heirs, cls, (), self._find_heirs, cls)
+        return self._resolver.recursion.answer(self._node(cls, "<heirs>"), self._heirs, cls, (), self._find_heirs, cls)
 
     def _find_heirs(self, cls: ir.Class) -> tuple[ir.Class, ...]:
         codebase = self._resolver.codebase
-        header = re.compile(
-            rb"class [\w$]+(?:\[[^:]*?\])?(?:\([^:]*?|[^{:\n]*? extends [\w.]*)\b%b\b" % re.escape(cls.name.encode())
-        )
-        files = [path for path in codebase.files_mentioning(cls.name) if header.search(codebase.source(path))]
+        files = codebase.files_matching(cls.name, _HEADER + re.escape(cls.name) + r"\b")
         headers = (part for part in codebase.parts_mentioning(cls.name, files) if part.members)
         children = [child for part in headers if (child := part.defined_class) and cls in self.order(child)[1:]]
         return tuple(dict.fromkeys(heir for child in children for heir in (child, *self.heirs(child))))

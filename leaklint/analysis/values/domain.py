@@ -19,11 +19,12 @@ MAX_ALTERNATIVES = 48
 class Frame:
     """A function with its parameters bound by one call. A root frame has no call, and stands for all of them."""
 
-    __slots__ = ("bindings", "call", "depth", "function", "inspected", "is_open", "links", "memos", "outer")
+    __slots__ = ("bindings", "call", "depth", "function", "inspected", "is_open", "links", "memos", "node", "outer")
 
     def __init__(self, function: ir.Function, outer: Frame | None, call: Term | None = None, depth: int = 0) -> None:
         self.function = function
         self.links = links_of(function)
+        self.node = function.site.part.node if function.site.part.module.ledger else 0
         self.outer = outer
         """The frame of the enclosing function."""
         self.call = call

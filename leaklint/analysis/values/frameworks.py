@@ -192,7 +192,7 @@ def _mountings(resolver: Resolver, router: Known | None, depth: int) -> Iterator
     yield router.origin
     for verb in resolver.catalog.verbs_that("include"):
         for part in resolver.codebase.parts_mentioning(verb):
-            if any(_DEPENDENCIES in other.words for other in part.module.parts):
+            if part.module.mentioning(_DEPENDENCIES):
                 yield from _mountings_in(resolver, part.block, verb, router, depth)
 
 

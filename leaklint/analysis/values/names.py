@@ -31,6 +31,8 @@ def outer(resolver: Resolver, name: str, frame: Frame) -> Values:
     """A name that the function reads and does not bind."""
     function = frame.function
     part = function.site.part
+    if function.kind != "function":  # What it sees depends on where it stands.
+        part.module.note("order")
     if function.owner and (values := member_of(resolver, function.owner.body, name, part.position)):
         return values
     if scope := binding_scope(name, frame):
@@ -43,7 +45,9 @@ def outer(resolver: Resolver, name: str, frame: Frame) -> Values:
 
 def _global(resolver: Resolver, module: Module, name: str) -> Values:
     memo = resolver.globals[resolver.searching]
-    return resolver.recursion.answer(memo, (module, name), NOTHING, module_member, resolver, module, name)
+    return resolver.recursion.answer(
+        resolver.node(module.path, name), memo, (module, name), NOTHING, module_member, resolver, module, name
+    )
 
 
 def binding_scope(name: str, frame: Frame) -> Frame | None:
@@ -71,7 +75,7 @@ def module_member(resolver: Resolver, module: Module, name: str, before: int = s
     if described := described_as(resolver, module.path, name):
         return (library(resolver, described),)
     values = member_of(resolver, module.body, name, before)
-    rebound = [term for part in module.rebinding.get(name, ()) for term in _rebindings(resolver, part.block, name)]
+    rebound = [term for part in module.rebinding(name) for term in _rebindings(resolver, part.block, name)]
     if rebound:
         values = union((values, *map(resolver.force, rebound)))
     return values or _starred(resolver, module, name)
@@ -104,12 +108,12 @@ def module_attribute(resolver: Resolver, module: ModuleValue, name: str) -> Valu
     codebase = resolver.codebase
     if module.path in codebase.files and (values := _global(resolver, codebase.module(module.path), name)):
         return values
-    submodule = codebase.imports.submodule(module.path, name)
+    submodule = codebase.submodule(module.path, name)
     return (ModuleValue(submodule),) if submodule else ()
 
 
 def imported(resolver: Resolver, module: str, frame: Frame) -> Value:
-    path = resolver.codebase.imports.find(frame.function.site.path, module)
+    path = resolver.codebase.find_module(frame.function.site.path, module)
     return ModuleValue(path) if path else library(resolver, module)
 
 

@@ -25,6 +25,7 @@ from leaklint.analysis.values.domain import (
 )
 from leaklint.frontends.codebase import Codebase
 from leaklint.ir import nodes as ir
+from leaklint.ir.ledger import Node, node_of
 from leaklint.knowledge.catalog import Catalog
 from leaklint.knowledge.schema import Action
 
@@ -50,7 +51,7 @@ class Resolver:
     def __init__(self, codebase: Codebase, catalog: Catalog) -> None:
         self.codebase = codebase
         self.catalog = catalog
-        self.recursion = Recursion()
+        self.recursion = Recursion(codebase.ledger)
         self.hierarchy = Hierarchy(self)
         self.searching = 0
         """How many steps a question may take up and across: to callers, and to assignments anywhere in the project."""
@@ -70,13 +71,18 @@ class Resolver:
             return (Term(expr, frame),)
         memo, key = frame.memos[self.searching], expr.id if type(expr) is ir.Name else expr
         known = memo.get(key)
-        return known if type(known) is tuple else self.recursion.answer(memo, key, (), follow, self, expr, frame)
+        if type(known) is tuple and not frame.node:
+            return known
+        return self.recursion.answer(frame.node, memo, key, (), follow, self, expr, frame)
+
+    def node(self, *names: str) -> Node:
+        return node_of(*names) if self.codebase.ledger else 0
 
     def force(self, value: Value) -> Values:
         return self.resolve(value.expr, value.frame) if type(value) is Term else (value,)
 
     def remember(self, frame: Frame, key: Hashable, assumed: Any, compute: Callable[..., T], *arguments: Any) -> T:
-        answer: T = self.recursion.answer(frame.memos[self.searching], key, assumed, compute, *arguments)
+        answer: T = self.recursion.answer(frame.node, frame.memos[self.searching], key, assumed, compute, *arguments)
         return answer
 
     def search(self, steps: int = SEARCH_STEPS) -> _Search:
@@ -84,7 +90,9 @@ class Resolver:
 
     def callee(self, call: ir.Call, frame: Frame) -> Value | None:
         """What a call runs. A database verb on an unknown receiver is worth a search."""
-        return self.recursion.answer(frame.memos[self.searching], (call,), None, self._find_callee, call, frame)
+        return self.recursion.answer(
+            frame.node, frame.memos[self.searching], (call,), None, self._find_callee, call, frame
+        )
 
     def _find_callee(self, call: ir.Call, frame: Frame) -> Value | None:
         if containers.is_plain_method(call):

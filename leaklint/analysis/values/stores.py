@@ -19,7 +19,7 @@ _ASSIGNED = re.compile(r'(?:"?\]|(?:, *[\w.]+)*\)?) *(?::[^=\n]*)?(?:[+|]|\?\?|\
 
 def in_class(resolver: Resolver, cls: ir.Class, name: str) -> Iterator[Term]:
     """What the methods of a class assign to an attribute of their object, or of the class."""
-    for store, frame in _stores(resolver, (part for part in cls.body.parts if f".{name}" in part.words), name):
+    for store, frame in _stores(resolver, cls.body.mentioning(f".{name}"), name):
         base = store.target.base
         if isinstance(base, ir.Name) and any(
             _is_same(resolver, v, Instance(cls)) for v in resolver.resolve(base, frame)

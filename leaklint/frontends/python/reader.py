@@ -86,6 +86,10 @@ class _PythonPart(Part):
         return words_of(targets[1] if targets else "")
 
     @property
+    def text(self) -> str:
+        return "\n".join(self.module.lines[self._start : self._end])
+
+    @property
     def is_import(self) -> bool:
         return self.code.startswith(("import ", "from ")) and ";" not in self.code
 

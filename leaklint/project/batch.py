@@ -1,0 +1,38 @@
+"""One project's share of a run."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+from msgspec import Struct
+
+from leaklint.project.findings import Finding
+from leaklint.project.layout import Project
+from leaklint.project.settings import Config, Overrides
+
+
+class Earlier(Struct):
+    """What the cache has for the project."""
+
+    results: dict[str, list[Finding]]
+    memory: bytes
+    touched: list[str]
+    """Files that may have changed, appeared or gone since."""
+
+
+class Batch(Struct):
+    project: Project
+    config: Config
+    overrides: Overrides
+    paths: list[str]
+    unsaved: Mapping[str, bytes]
+    shortcuts: bool
+    remembers: bool = False
+    earlier: Earlier | None = None
+
+
+class Checked(Struct):
+    results: dict[str, list[Finding]]
+    """For the batch's files, and for any others whose earlier results still stand."""
+    siblings: list[str]
+    memory: bytes

@@ -1,0 +1,149 @@
+"""Keeps a project's results on disk, as data only. A cache that cannot be read or written costs time and no more."""
+
+from __future__ import annotations
+
+import os
+import sys
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from functools import cache
+from importlib.util import find_spec
+from zlib import crc32
+
+import msgspec
+from msgspec import Raw, Struct
+from msgspec.msgpack import decode, encode
+
+from leaklint.project.batch import Batch
+from leaklint.project.findings import Finding
+
+FOLDER = ".leaklint_cache"
+_MARKS = {".gitignore": "*\n", "CACHEDIR.TAG": "Signature: 8a477f597d28d172789f06886806bc55\n"}
+_SUFFIX = ".results"
+_EXPIRY_SECONDS = 30 * 24 * 3600
+_SECOND = 10**9
+_CLOCK_TICK = _SECOND // 50
+
+Stamp = tuple[int, int, int, int] | None
+"""Size, mtime, ctime and inode. None if they cannot vouch for the file's contents."""
+
+
+class Entry(Struct, array_like=True):
+    key: bytes
+    """All that the results depend on, other than source files."""
+    siblings: list[str]
+    stamps: dict[str, Stamp]
+    results: dict[str, list[Finding]]
+    memory: Raw
+    """What a run needs to tell which results an edit undoes. It is decoded only then."""
+
+
+class Store:
+    """The cache file of one batch."""
+
+    def __init__(self, batch: Batch, folder: str | None) -> None:
+        project, config = batch.project, batch.config
+        identity = encode((project.root, project.language, config.path, batch.overrides, batch.shortcuts))
+        self._batch = batch
+        self._folder = folder or os.path.join(project.root, FOLDER)
+        self._path = os.path.join(self._folder, f"{crc32(identity):08x}{_SUFFIX}")
+        settings = [(path, _contents(path)) for path in (*project.side_files, *config.knowledge_files())]
+        self.key = _digest(identity, encode((config.settings, settings, project.sibling_names(), _own_version())))
+        self.entry = self._load()
+        self.stamps = stamps_of(project.visible_files(self.entry.siblings if self.entry else []))
+
+    def _load(self) -> Entry | None:
+        try:
+            with open(self._path, "rb") as file:
+                checksum, data = file.read(4), file.read()
+            entry = decode(data, type=Entry) if checksum == _checksum(data) else None
+        except (OSError, msgspec.MsgspecError, UnicodeError):
+            return None
+        return entry if entry and entry.key == self.key else None
+
+    def results(self) -> list[Finding] | None:
+        """The batch's findings, if all are here and no file has been touched since."""
+        entry, batch = self.entry, self._batch
+        if entry is None or entry.stamps != self.stamps or None in self.stamps.values():
+            return None
+        if not entry.results.keys() >= set(batch.paths) or not self.stamps.keys().isdisjoint(batch.unsaved):
+            return None
+        return [finding for path in batch.paths for finding in entry.results[path]]
+
+    def save(self, siblings: list[str], results: dict[str, list[Finding]], memory: bytes) -> None:
+        # A file that was first seen during the run has no stamp from before it was read.
+        stamps = {path: self.stamps.get(path) for path in self._batch.project.visible_files(siblings)}
+        temporary = f"{self._path}.{os.urandom(6).hex()}"
+        try:
+            data = encode(Entry(self.key, siblings, stamps, results, Raw(memory)))
+            self._prepare_folder()
+            with open(temporary, "xb") as file:
+                file.write(_checksum(data) + data)
+            os.replace(temporary, self._path)
+        except (OSError, UnicodeError):
+            with suppress(OSError):
+                os.remove(temporary)
+
+    def _prepare_folder(self) -> None:
+        if not os.path.isdir(self._folder):
+            os.makedirs(self._folder, exist_ok=True)
+            for name, text in _MARKS.items():
+                with suppress(FileExistsError), open(os.path.join(self._folder, name), "x", encoding="ascii") as file:
+                    file.write(text)
+        for entry in os.scandir(self._folder):
+            if _SUFFIX in entry.name and entry.stat().st_mtime < time.time() - _EXPIRY_SECONDS:
+                os.remove(entry.path)
+
+
+def stamps_of(paths: Iterable[str]) -> dict[str, Stamp]:
+    """A file changed within one tick of the clock could change again and keep its stamp, so it gets none."""
+    now = time.time_ns()
+    stamps: dict[str, Stamp] = {}
+    for path in paths:
+        try:
+            status = os.stat(path)
+        except OSError:
+            stamps[path] = None
+            continue
+        changed = max(status.st_mtime_ns if os.name == "nt" else 0, status.st_ctime_ns)
+        is_settled = now - changed > (_CLOCK_TICK if changed % _SECOND else 2 * _SECOND)
+        stamps[path] = (status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino) if is_settled else None
+    return stamps
+
+
+def _contents(path: str) -> bytes:
+    try:
+        with open(path, "rb", opener=lambda name, flags: os.open(name, flags | getattr(os, "O_NONBLOCK", 0))) as file:
+            return _digest(file.read() or b"")
+    except OSError:
+        return b""
+
+
+def _digest(*pieces: bytes) -> bytes:
+    from hashlib import sha1
+
+    return sha1(b"".join(pieces), usedforsecurity=False).digest()
+
+
+def _checksum(data: bytes) -> bytes:
+    return crc32(data).to_bytes(4, "big")
+
+
+@cache
+def _own_version() -> list[object]:
+    """Changes with any upgrade of leaklint or of what it parses with, and with any edit to its own files."""
+    parser = find_spec("libcst")
+    paths = [
+        *_files_below(os.path.dirname(os.path.dirname(__file__))),
+        *([parser.origin] if parser and parser.origin else []),
+    ]
+    return [sys.version, *((status.st_size, status.st_mtime_ns) for status in map(os.stat, sorted(paths)))]
+
+
+def _files_below(folder: str) -> Iterator[str]:
+    for entry in os.scandir(folder):
+        if entry.is_file():
+            yield entry.path
+        elif entry.name != "__pycache__":
+            yield from _files_below(entry.path)

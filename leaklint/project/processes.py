@@ -1,0 +1,108 @@
+"""Runs each task in a process of its own. Ending the process is far quicker than freeing what the task built."""
+
+from __future__ import annotations
+
+import gc
+import multiprocessing
+import signal
+import sys
+import threading
+from collections.abc import Callable
+from importlib import import_module
+from multiprocessing.connection import Connection, wait
+from multiprocessing.process import BaseProcess
+from typing import TYPE_CHECKING, Any
+
+from msgspec.structs import replace
+
+from leaklint.project.batch import Checked
+from leaklint.project.findings import NOT_ANALYSED, Finding, Place
+
+if TYPE_CHECKING:
+    from leaklint.project.workers import Progress, Shard
+
+Outcome = list[tuple[int, Checked]]
+Check = Callable[[list["Shard"], Callable[[], None]], Outcome]
+_REFRESH_SECONDS = 0.1
+
+
+def in_processes(tasks: list[list[Shard]], check: Check, jobs: int, progress: Progress | None) -> Outcome:
+    context: Any = _context(tasks)
+    waiting, outcome, done = tasks[::-1], Outcome(), 0
+    total = sum(len(shard.paths) for task in tasks for _, shard in task)
+    running: dict[Any, tuple[BaseProcess, list[Shard], Any]] = {}
+    try:
+        while waiting or running:
+            while waiting and len(running) < jobs:
+                (ours, theirs), task, counter = context.Pipe(duplex=False), waiting.pop(), context.RawValue("q")
+                process = context.Process(target=_work, args=(check, task, theirs, counter), daemon=True)
+                running[ours] = process, task, counter
+                process.start()
+                theirs.close()
+            for ready in wait(list(running), _REFRESH_SECONDS):
+                assert not isinstance(ready, int)
+                _, task, _ = running.pop(ready)
+                reply = _reply(ready)
+                smaller = _halves(task) if reply is None else []
+                waiting += smaller
+                if not smaller:
+                    outcome += reply or _lost(task)
+                    done += sum(len(shard.paths) for _, shard in task)
+            if progress:
+                progress(done + sum(counter.value for _, _, counter in running.values()), total)
+    finally:
+        for process, _, _ in running.values():
+            if process.pid:
+                process.kill()
+    return outcome
+
+
+def _context(tasks: list[list[Shard]]) -> Any:
+    if sys.platform != "linux" or threading.active_count() > 1:
+        return multiprocessing.get_context("spawn")
+    # Forked children inherit what is loaded now.
+    import_module("leaklint.project.checking").warm_up({shard.project.language for task in tasks for _, shard in task})
+    import_module("leaklint.project.recall")
+    return multiprocessing.get_context("fork")
+
+
+def _work(check: Check, task: list[Shard], pipe: Connection, counter: Any) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent hears it too, and ends this process.
+    gc.disable()
+
+    def advance() -> None:
+        counter.value += 1
+
+    try:
+        pipe.send(check(task, advance))
+    except Exception as error:
+        pipe.send(error)
+
+
+def _reply(pipe: Any) -> Outcome | None:
+    """None if the process died."""
+    try:
+        with pipe:
+            reply = pipe.recv()
+    except (EOFError, OSError):
+        return None
+    if isinstance(reply, Exception):
+        raise reply
+    outcome: Outcome = reply
+    return outcome
+
+
+def _halves(task: list[Shard]) -> list[list[Shard]]:
+    """Smaller tasks, to find the file that kills a process. Nothing once it is found."""
+    if len(task) > 1:
+        return [[shard] for shard in task]
+    ((number, shard),) = task
+    middle = len(shard.paths) // 2
+    return [[(number, replace(shard, paths=paths))] for paths in (shard.paths[:middle], shard.paths[middle:]) if middle]
+
+
+def _lost(task: list[Shard]) -> Outcome:
+    ((number, shard),) = task
+    (path,) = shard.paths
+    finding = Finding(Place(path, 1, 1, 1, 2), NOT_ANALYSED, "not analysed: the process that was reading it died")
+    return [(number, Checked({path: [finding]}, [], b""))]
