@@ -19,7 +19,7 @@ import os
 
 from psycopg_pool import ConnectionPool
 
-pool = ConnectionPool(os.environ["DATABASE_URL"], max_size=20)
+pool = ConnectionPool(os.environ["DATABASE_URL"], check=ConnectionPool.check_connection, max_size=20)
 
 def lambda_handler(event, context):
     with pool.connection() as conn:
@@ -31,7 +31,7 @@ import os
 
 from psycopg_pool import ConnectionPool
 
-pool = ConnectionPool(os.environ["DATABASE_URL"], min_size=1, max_size=2)
+pool = ConnectionPool(os.environ["DATABASE_URL"], check=ConnectionPool.check_connection, min_size=1, max_size=2)
 
 def lambda_handler(event, context):
     with pool.connection() as conn:
