@@ -8,7 +8,7 @@ from functools import cached_property
 from leaklint.analysis import holding
 from leaklint.analysis.environment import Environment
 from leaklint.analysis.flow.events import PauseKind
-from leaklint.analysis.flow.machine import TooManyStates
+from leaklint.analysis.flow.graph import TooManyStates
 from leaklint.analysis.flow.observation import Observation, observe
 from leaklint.analysis.flow.summaries import Summaries
 from leaklint.analysis.flow.tracked import Ref

@@ -16,6 +16,12 @@ from leaklint.ir.source import Site
 
 RESULT = "<result>"
 """The variable that holds the return value while `finally` blocks run."""
+_MOST_INSTRUCTIONS = 300_000
+"""Each `finally` inside another doubles them."""
+
+
+class TooManyStates(Exception):
+    pass
 
 
 class Label(Struct, eq=False):
@@ -148,6 +154,8 @@ class _Builder:
         self.scopes: list[_Scope] = []
 
     def emit(self, instruction: Instruction) -> None:
+        if len(self.graph.code) == _MOST_INSTRUCTIONS:
+            raise TooManyStates
         instruction.on_error = self.on_error
         self.graph.code.append(instruction)
 

@@ -14,6 +14,7 @@ from msgspec import Struct
 from leaklint.analysis.flow import blocks, calls, evaluation, facts, generators
 from leaklint.analysis.flow import graph as g
 from leaklint.analysis.flow.events import Event, Pause, PauseKind, Trace
+from leaklint.analysis.flow.graph import TooManyStates
 from leaklint.analysis.flow.state import Cause, State, Step, either, is_distinguishing
 from leaklint.analysis.flow.tracked import Bag, Const, FlowValue, Ref, Thrown, is_tracked
 from leaklint.analysis.values.domain import Frame, Known, Term
@@ -25,10 +26,6 @@ if TYPE_CHECKING:
 
 MAX_STATES = 256
 _WORTH_SWEEPING = 16
-
-
-class TooManyStates(Exception):
-    pass
 
 
 class Outcome(Struct):

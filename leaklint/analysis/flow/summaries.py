@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from leaklint.analysis.flow import facts, graph
 from leaklint.analysis.flow.events import Ended, Event, Pause, Settlement, Use
 from leaklint.analysis.flow.liveness import Liveness
-from leaklint.analysis.flow.machine import Outcome, Run, TooManyStates
+from leaklint.analysis.flow.machine import Outcome, Run
 from leaklint.analysis.flow.state import State
 from leaklint.analysis.flow.tracked import SELF, Closure, Ref, Task, Thrown, refs_in
 from leaklint.analysis.relevance.heat import Relevance
@@ -112,7 +112,7 @@ class Summaries:
             run.enqueue(at, entry)
         try:
             run.finish()
-        except TooManyStates:
+        except graph.TooManyStates:
             return None
         outcomes, run.outcomes = run.outcomes, {}
         for outcome in outcomes.values():

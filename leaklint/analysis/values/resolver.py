@@ -169,7 +169,8 @@ class Resolver:
                 return piped
         if node.operator not in ("and", "or"):
             return (Term(node, frame),)
-        return union(self.resolve(operand, frame) for operand in node.operands[node.operator == "and" :])
+        candidates = node.operands[-1:] if node.operator == "and" else node.operands
+        return union(self.resolve(operand, frame) for operand in candidates)
 
     def follow_Await(self, node: ir.Await | ir.Bind, frame: Frame) -> Values:
         return self.resolve(node.value, frame)

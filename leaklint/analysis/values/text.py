@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterator
+from itertools import islice
 from typing import TYPE_CHECKING, TypeAlias
 
 from msgspec import Struct
@@ -19,6 +20,8 @@ HOLE = "\0"
 SAFE = "0"
 """Stands for a number, or for anything else that cannot change a statement's meaning."""
 MAX_SPELLINGS = 16
+_LONGEST_SPELLING = 1_000_000
+"""`sql += sql` doubles it."""
 BEGINS = re.compile(r"\s*(?:BEGIN|START\s+TRANSACTION)(?:\s+(?!.*\bEND\b)[\w\s,]*)?;?\s*", re.IGNORECASE | re.DOTALL)
 _SAME_TEXT = frozenset(
     "strip lstrip rstrip encode decode upper lower title casefold replace removeprefix removesuffix expandtabs "
@@ -93,7 +96,8 @@ def spellings(text: Text) -> list[str]:
             if isinstance(text, Concat):
                 found = [""]
                 for piece in text.pieces:
-                    found = [start + end for start in found for end in spell(piece)][:MAX_SPELLINGS]
+                    joined = ((start + end)[:_LONGEST_SPELLING] for start in found for end in spell(piece))
+                    found = list(islice(joined, MAX_SPELLINGS))
             else:
                 options = text.options if isinstance(text, Either) else [text.piece]
                 found = list(dict.fromkeys(spelling for option in options for spelling in spell(option)))

@@ -20,8 +20,8 @@ def first_error(text: str) -> Exception | None:
 
 def explained(text: str, lines_before: int, refused_at: tuple[int, int]) -> Unreadable:
     """Why LibCST refused a text, given the line and column that it blamed."""
-    error = first_error(text)
+    error = first_error("\n" * lines_before + text)  # Its message may name a line.
     if isinstance(error, SyntaxError) and error.lineno:
-        return Unreadable(error.msg, error.lineno + lines_before, max(error.offset or 1, 1))
+        return Unreadable(error.msg, error.lineno, max(error.offset or 1, 1))
     reason = "invalid syntax" if error else "the parser does not read this statement, though it is valid"
     return Unreadable(reason, refused_at[0] + lines_before, refused_at[1])
