@@ -28,6 +28,9 @@ class Run:
     calls: list = field(default_factory=list)
     """The sites of `outside` that were called, in order."""
     raised: type | None = None
+    returned: str = ""
+    stray_releases: int = 0
+    """How often the function gave back something that the pool had not lent."""
 
 
 class _Choices:
@@ -77,6 +80,8 @@ class _Pool:
         if conn in self.lent:
             self.lent.remove(conn)
             self.run.settled.add(conn.line)
+        else:
+            self.run.stray_releases += 1
 
     def acquire(self, timeout=None):
         return _Acquiring(self, sys._getframe(1).f_lineno)
@@ -179,7 +184,10 @@ def runs(source):
         pool, module["outside"] = _Pool(choices, run), _Outside(choices, run)
         flags = [name in source.partition("second):")[2] and choices.among(False, True) for name in ("first", "second")]
         try:
-            pool.putconn(_finish(module["job"](pool, *flags)))
+            result = _finish(module["job"](pool, *flags))
+            run.returned = "a connection" if isinstance(result, _Connection) else repr(result)
+            if result in pool.lent:
+                pool.putconn(result)
         except (Fault, CancelledError, RuntimeError) as error:
             run.raised = type(error)
         run.leaked = {conn.line for conn in pool.lent}

@@ -46,7 +46,7 @@ def run(request: dict[str, Any], options: Namespace) -> int:
 def _preview(proposal: Proposal, options: Namespace) -> int:
     from leaklint.report.patch import patch
 
-    text = b"".join(patch(change) for change in proposal.changes)
+    text = patch(proposal)
     if sys.stdout.isatty():  # Source text must not drive the terminal. A pipe gets the bytes, for `patch`.
         lines = text.decode(errors="backslashreplace").replace("\r\n", "\n").split("\n")
         emit("\n".join(printable(line.expandtabs()) for line in lines))

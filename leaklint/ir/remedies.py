@@ -38,6 +38,8 @@ class Release(_Remedy, frozen=True):
     """Methods of the connection that look like its release, and are not."""
     views: tuple[str, ...] = ()
     """The function's variables that hold cursors and the like, which die with their connection."""
+    is_from_helper: bool = False
+    """A helper, unlike a driver, may give nothing in place of a connection."""
     is_ever_settled: bool = False
     is_handed_on: bool = False
     """Whether some path returns it, stores it, or passes it to code that cannot be seen."""

@@ -47,7 +47,10 @@ def _with_timeout(value: str, seconds: float) -> str:
 def _plan(finding: Finding, module: Module) -> Fix | None:
     place = finding.place
     span = Span(place.line, place.column, place.end_line, place.end_column)
-    return fixer_for(module.language).plan(module, span, finding.remedy) if finding.remedy else None
+    try:
+        return fixer_for(module.language).plan(module, span, finding.remedy) if finding.remedy else None
+    except Exception:  # A fault in working out a fix must not cost the finding.
+        return None
 
 
 def _with_line_ends(fix: Fix, lines: list[bytes]) -> Fix:

@@ -92,7 +92,9 @@ class _Linter:
     def watch(self, paths: list[str], sources: Mapping[str, bytes]) -> dict[str, list[Finding]]:
         watched = [*self._options.get("extend_select", ()), _ALWAYS_WATCHED]
         by_path: dict[str, list[Finding]] = {path: [] for path in paths}
-        for finding in self.lint(paths, sources, extend_select=watched).findings if paths else ():
+        for finding in (
+            self.lint(paths, sources, extend_select=watched, cache=False, progress=None).findings if paths else ()
+        ):
             by_path.setdefault(finding.place.path, []).append(finding)
         return by_path
 

@@ -43,6 +43,7 @@ def release(subject: Subject, leak: Leak) -> Release | None:
         has_other_releases=not all(releases.values()),
         mistaken=tuple(name for name in resolver.catalog.verbs_that("release") if _does_nothing(kind, name)),
         views=tuple(_views(subject)),
+        is_from_helper=len(leak.ref.trail) > 1,
         is_ever_settled=leak.is_ever_settled,
         is_handed_on=leak.is_handed_on,
         is_lost_by_raising=leak.exit.raises,

@@ -6,9 +6,9 @@ import io
 import tokenize
 
 from leaklint.fixes.edits import Fix
-from leaklint.fixes.python import options
+from leaklint.fixes.python import binding, options, providers, releases
 from leaklint.fixes.python.excerpt import Excerpt, Uncertain
-from leaklint.ir.remedies import Remedy, SetOptions
+from leaklint.ir.remedies import Bind, EnterProvider, Release, Remedy, SetOptions
 from leaklint.ir.source import Module, Span
 
 
@@ -23,6 +23,11 @@ def plan(module: Module, span: Span, remedy: Remedy) -> Fix | None:
         match remedy:
             case SetOptions():
                 return options.set_options(excerpt, span, remedy)
-        return None
+            case Release():
+                return releases.release(excerpt, span, remedy)
+            case Bind():
+                return binding.bind(excerpt, span, remedy)
+            case EnterProvider():
+                return providers.enter_provider(excerpt, span)
     except Uncertain:
         return None

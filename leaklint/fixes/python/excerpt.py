@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import ast
 import warnings
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from functools import cached_property, lru_cache
 from typing import Any, TypeAlias, TypeVar
 
@@ -121,6 +121,10 @@ class Excerpt:
         line, column = self.end(node)
         return self.lines[line - 1][column - 1 :]
 
+    def has_comment(self, line: int) -> bool:
+        """For a line with no string on it."""
+        return "#" in self.lines[line - 1]
+
     def comments_above(self, statement: ast.stmt) -> int:
         """The first of the comment lines that lead up to the statement, or its own first line."""
         line = self.first_line(statement)
@@ -156,9 +160,11 @@ class Excerpt:
     def fresh_name(self, wanted: str, node: ast.AST) -> str:
         taken = {name.id for name in ast.walk(self.scope(node)) if isinstance(name, ast.Name)}
         taken |= {argument.arg for argument in ast.walk(self.scope(node)) if isinstance(argument, ast.arg)}
-        return next(
-            name for name in (wanted, *(f"{wanted}_{n}" for n in range(2, len(taken) + 3))) if name not in taken
-        )
+        return unused_name(wanted, taken)
+
+
+def unused_name(stem: str, taken: Collection[object]) -> str:
+    return next(name for name in (stem, *(f"{stem}_{n}" for n in range(2, len(taken) + 3))) if name not in taken)
 
 
 def dotted(node: ast.AST | None) -> str:

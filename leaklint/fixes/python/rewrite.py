@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import ast
+from itertools import takewhile
 
 from leaklint.fixes.edits import Edit, Fix
 from leaklint.fixes.python import imports
 from leaklint.fixes.python.excerpt import Excerpt, Point, require
+from leaklint.frontends.python.outline import comments
 
 
 class Rewrite:
@@ -34,8 +36,42 @@ class Rewrite:
     def delete_lines(self, first: int, last: int) -> None:
         self._deleted.update(range(first, last + 1))
 
+    def open(self, before: int, *lines: str) -> None:
+        """Adds the head of a block, which no blank line should follow."""
+        if lines:
+            blank = self._blank_lines_after(before - 1)
+            self.add_lines(before + len(blank), *lines)
+
+    def added_after(self, statement: ast.stmt) -> int:
+        return len(self._added.get(self.excerpt.last_line(statement) + 1, ()))
+
+    def delete_statement(self, statement: ast.stmt) -> None:
+        """A blank line that would be left at the end of a block, or beside another, goes too."""
+        excerpt = self.excerpt
+        excerpt.indent(statement)
+        first, last = statement.lineno, excerpt.last_line(statement)
+        if not excerpt.following(statement) or self._blank_lines_after(last):
+            while not excerpt.lines[first - 2].strip():
+                first -= 1
+        self.delete_lines(first, last)
+
+    def delete_code(self, number: int) -> None:
+        """Deletes a line, but not its comment."""
+        line = self.excerpt.lines[number - 1]
+        if comment := comments(line).get(1):
+            self.replace((number, len(_indent_of(line)) + 1), (number, len(line) - len(comment) + 1), "")
+        else:
+            self.delete_lines(number, number)
+
+    def delete_blank_lines_after(self, line: int) -> None:
+        self._deleted.update(self._blank_lines_after(line))
+
+    def _blank_lines_after(self, line: int) -> list[int]:
+        lines = self.excerpt.lines
+        return list(takewhile(lambda number: not lines[number - 1].strip(), range(line + 1, len(lines))))
+
     def reindent(self, first: int, last: int, old: str, new: str) -> None:
-        """Changes how these lines, and those added between them, start. The insides of strings stay as they are."""
+        """Changes how these lines start, and those added after them. The insides of strings stay as they are."""
 
         def shifted(text: str) -> str:
             return new + text[len(old) :] if text.startswith(old) else text
@@ -44,8 +80,8 @@ class Rewrite:
             line = self.excerpt.lines[number - 1]
             if line.strip() and number not in self.excerpt.string_lines:
                 self._indents[number] = shifted(self._indents.get(number, _indent_of(line)))
-            if number in self._added:
-                self._added[number] = [shifted(added) for added in self._added[number]]
+            if number + 1 in self._added:
+                self._added[number + 1] = [shifted(added) for added in self._added[number + 1]]
 
     def indent(self, first: int, last: int, base: str) -> None:
         self.reindent(first, last, base, base + self.excerpt.indent_step)
