@@ -38,7 +38,7 @@ class Analysis:
         self._observations: dict[tuple[ir.Function, bool], Observation] = {}
 
     def observe(self, function: ir.Function, watching: bool = False) -> Observation:
-        node, unseen = self.resolver.root(function).node, Observation(function, {}, {}, {})
+        node, unseen = self.resolver.root(function).node - 1, Observation(function, {}, {}, {})
         return self.resolver.recursion.answer(
             node, self._observations, (function, watching), unseen, self._observe, function, watching
         )

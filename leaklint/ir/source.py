@@ -70,7 +70,7 @@ class Part(ABC):
     @cached_property
     def node(self) -> Node:
         """Stands for all the work that is done on this part."""
-        return node_of(self.module.path, self.enclosing.name if self.enclosing else "", self.name or self.code)
+        return node_of(self.module.path, self.enclosing.name if self.enclosing else "", self.name or self.code.strip())
 
     @property
     def text(self) -> str:

@@ -31,7 +31,7 @@ class Answers:
         if kind == ABOUT_HEAT:
             assert self.relevance
             heat = self.relevance.heat
-            shared = (other for other in sorted(heat) if any(level & SHARED for level in heat[other].values()))
+            shared = sorted(other + word for other in heat for word, level in heat[other].items() if level & SHARED)
             return [str(sorted(heat.get(path, {}).items()))] if path else shared
         if path not in codebase.files:
             return ["<gone>"]
@@ -39,7 +39,7 @@ class Answers:
         if kind == "whole":
             return [module.text]
         if kind == "order":
-            return [part.name or part.code for part in module.parts]
+            return [part.name or part.code.strip() for part in module.parts]
         return map(self._digest, _parts(module, kind, word, scope))
 
     def _digest(self, part: Part) -> str:

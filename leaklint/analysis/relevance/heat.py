@@ -64,7 +64,10 @@ class Relevance:
             self._codebase.ledger.asks("heat")
         for path, heat in sorted(self.heat.items()):
             shared = [word for word, level in heat.items() if level & SHARED]
-            yield from (part for part in self._picked(path) if part.mentions(shared)) if shared else ()
+            parts = (part for word in shared for part in self._codebase.module(path).mentioning(word.lstrip(".")))
+            yield from (
+                part for part in dict.fromkeys(parts) if part.name and not part.members and part.mentions(shared)
+            )
 
     def may_touch(self, call: ir.Call) -> bool:
         """Whether a call that is given no connection may still deal with one."""

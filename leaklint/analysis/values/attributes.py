@@ -100,7 +100,9 @@ def _of_type(resolver: Resolver, base: Known, name: str) -> Values:
 
 def _of_class(resolver: Resolver, base: Instance | ClassValue, name: str) -> Values:
     memo, node = resolver.globals[resolver.searching], resolver.node(base.cls.scope.site.path, base.cls.name, name)
-    return resolver.recursion.answer(node, memo, (base, name), NOTHING, _look_up, resolver, base, name)
+    return resolver.recursion.answer(
+        node + resolver.searching, memo, (base, name), NOTHING, _look_up, resolver, base, name
+    )
 
 
 def _look_up(resolver: Resolver, base: Instance | ClassValue, name: str) -> Values:

@@ -24,7 +24,9 @@ class Frame:
     def __init__(self, function: ir.Function, outer: Frame | None, call: Term | None = None, depth: int = 0) -> None:
         self.function = function
         self.links = links_of(function)
-        self.node = function.site.part.node if function.site.part.module.ledger else 0
+        part = function.site.part
+        self.node = 0 if not part.module.ledger else call.frame.node if call and depth else part.node
+        """Whose work it is. What the resolver finds in one call's frame serves that caller alone."""
         self.outer = outer
         """The frame of the enclosing function."""
         self.call = call

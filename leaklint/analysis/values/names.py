@@ -46,7 +46,14 @@ def outer(resolver: Resolver, name: str, frame: Frame) -> Values:
 def _global(resolver: Resolver, module: Module, name: str) -> Values:
     memo = resolver.globals[resolver.searching]
     return resolver.recursion.answer(
-        resolver.node(module.path, name), memo, (module, name), NOTHING, module_member, resolver, module, name
+        resolver.node(module.path, name) + resolver.searching,
+        memo,
+        (module, name),
+        NOTHING,
+        module_member,
+        resolver,
+        module,
+        name,
     )
 
 

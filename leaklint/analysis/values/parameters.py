@@ -28,7 +28,8 @@ if TYPE_CHECKING:
 
 def argument(resolver: Resolver, parameter: ir.Parameter, frame: Frame) -> Values:
     if parameter.name in frame.bindings:
-        values = resolver.force(frame.bindings[parameter.name])
+        bound = frame.bindings[parameter.name]
+        values = resolver.force(bound) if frame.depth else resolver.argument(bound)
         frame.inspected[parameter.name, resolver.searching] = fingerprint(values)
         return resolver.prefer_declared(values, parameter.annotation, frame.outer)
     frame.inspected[parameter.name, resolver.searching] = frame.is_open

@@ -73,7 +73,18 @@ class Resolver:
         known = memo.get(key)
         if type(known) is tuple and not frame.node:
             return known
-        return self.recursion.answer(frame.node, memo, key, (), follow, self, expr, frame)
+        return self.recursion.answer(frame.node + self.searching, memo, key, (), follow, self, expr, frame)
+
+    def argument(self, value: Value) -> Values:
+        """As `force`, for what a caller passed: the caller uses those facts, and the callee does not."""
+        ledger = self.codebase.ledger
+        if ledger is None or type(value) is not Term:
+            return self.force(value)
+        callee, ledger.owner = ledger.owner, value.frame.node
+        try:
+            return self.force(value)
+        finally:
+            ledger.owner = callee
 
     def node(self, *names: str) -> Node:
         return node_of(*names) if self.codebase.ledger else 0
@@ -82,7 +93,9 @@ class Resolver:
         return self.resolve(value.expr, value.frame) if type(value) is Term else (value,)
 
     def remember(self, frame: Frame, key: Hashable, assumed: Any, compute: Callable[..., T], *arguments: Any) -> T:
-        answer: T = self.recursion.answer(frame.node, frame.memos[self.searching], key, assumed, compute, *arguments)
+        answer: T = self.recursion.answer(
+            frame.node + self.searching, frame.memos[self.searching], key, assumed, compute, *arguments
+        )
         return answer
 
     def search(self, steps: int = SEARCH_STEPS) -> _Search:

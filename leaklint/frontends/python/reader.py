@@ -87,7 +87,7 @@ class _PythonPart(Part):
 
     @property
     def text(self) -> str:
-        return "\n".join(self.module.lines[self._start : self._end])
+        return "\n".join(self.module.lines[self._start : self._start + self.code.rstrip().count("\n") + 1])
 
     @property
     def is_import(self) -> bool:
