@@ -8,8 +8,11 @@ from collections.abc import Iterator, Sequence
 
 from leaklint.project.api import lint
 from leaklint.project.findings import NOT_ANALYSED, UsageError
+from leaklint.project.session import Session
 from leaklint.project.texts import encoded
 from leaklint.report.text import printable
+
+_SESSION = Session()
 
 
 class Plugin:
@@ -30,7 +33,9 @@ class Plugin:
         path = self._filename
         sources = {path: encoded(path, "".join(self._lines))}
         try:
-            result = lint([path], extend_select=self._named_rules, force_exclude=True, sources=sources)
+            result = lint(
+                [path], extend_select=self._named_rules, force_exclude=True, sources=sources, session=_SESSION
+            )
         except UsageError as error:  # An exception would end the run, for every other plugin too.
             yield 1, 0, printable(f"{NOT_ANALYSED} not analysed: {error}"), Plugin
             return

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from bisect import insort
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import cached_property
@@ -36,6 +37,38 @@ class Codebase:
         self._sources: dict[str, bytes] = {}
         self._imports_of: dict[str, list[tuple[str, str]]] = {}
         self._modules: dict[str, Module] = {}
+        self._matches: dict[str, dict[str | bytes, bool]] = defaultdict(dict)
+        """By file, whether each pattern, or each run of bytes, is found in it."""
+        self._edited: Collection[str] = ()
+
+    def take_over(self, earlier: Codebase | None, edited: Collection[str]) -> None:
+        """Keeps what an earlier run learnt from the files that are the same. `edited` are likely to change again."""
+        self._edited = edited
+        if earlier is None:
+            return
+        same = {path for path in self.files if path in earlier.files and earlier._has_same(path, self)}
+        self._sources = {path: source for path, source in earlier._sources.items() if path in same}
+        self._imports_of = {path: imports for path, imports in earlier._imports_of.items() if path in same}
+        self._matches |= {path: matches for path, matches in earlier._matches.items() if path in same}
+        self._modules = {path: module for path, module in earlier._modules.items() if path in same}
+        for module in self._modules.values():
+            module.ledger = self.ledger
+        if "_index" in vars(earlier):
+            self._index = earlier._index
+            for path in earlier.files.keys() - same:
+                for word in vocabulary(earlier.source(path)):
+                    self._index[word].remove(path)
+                    if not self._index[word]:
+                        del self._index[word]
+            for path in self.files.keys() - same:
+                for word in vocabulary(self.source(path)):
+                    insort(self._index[word], path)
+
+    def _has_same(self, path: str, later: Codebase) -> bool:
+        try:
+            return bool(self._sources.get(path)) and self._read(path) == later._read(path)
+        except OSError:
+            return False
 
     def module(self, path: str) -> Module:
         if path not in self._modules:
@@ -45,6 +78,7 @@ class Codebase:
                 module = Module(path, self._language, "")
                 module.faults.append(Unreadable(f"cannot read the file ({error.strerror})"))
             module.ledger, module.body.home = self.ledger, module
+            module.is_being_edited = path in self._edited
             self._modules[path] = module
         return self._modules[path]
 
@@ -84,7 +118,13 @@ class Codebase:
         if self.ledger:
             self.ledger.asks("search", "", word, pattern)
         files = self.with_word(word) if word else list(self.files)
-        return [path for path in files if re.search(pattern.encode(), self.source(path))] if pattern else files
+        return [path for path in files if self._is_match(path, pattern)] if pattern else files
+
+    def _is_match(self, path: str, pattern: str) -> bool:
+        matches = self._matches[path]
+        if pattern not in matches:
+            matches[pattern] = bool(re.search(pattern.encode(), self.source(path)))
+        return matches[pattern]
 
     def with_word(self, word: str, also: str = "") -> list[str]:
         """As `files_mentioning`, for work that is never cached. `also` is a second word that each must have."""
@@ -92,7 +132,15 @@ class Codebase:
         if also:
             others = set(self.with_word(also))
             files = [path for path in files if path in others]
-        return [path for path in files if word.encode() in self.source(path)] if word[0] == "." else files
+        return self.spelling(word, files) if word[0] == "." else files
+
+    def spelling(self, text: str, files: list[str]) -> list[str]:
+        """Those of the files that have exactly this text."""
+        wanted, matches = text.encode(), self._matches
+        for path in files:
+            if wanted not in matches[path]:
+                matches[path][wanted] = wanted in self.source(path)
+        return [path for path in files if matches[path][wanted]]
 
     def files_importing(self, module: str) -> list[str]:
         """Files that may import this top-level module, or something in it."""
@@ -119,10 +167,9 @@ class Codebase:
     @cached_property
     def _star_imports(self) -> dict[str, list[str]]:
         importers: dict[str, list[str]] = {}
-        for path in self.files:
-            if b"port *" in self.source(path):
-                for name in (module for module, names in self._imported_modules(path) if names.startswith("*")):
-                    importers.setdefault(re.split(r"[./]", name)[-1], []).append(path)
+        for path in self.spelling("port *", list(self.files)):
+            for name in (module for module, names in self._imported_modules(path) if names.startswith("*")):
+                importers.setdefault(re.split(r"[./]", name)[-1], []).append(path)
         return importers
 
     def _imported_modules(self, path: str) -> list[tuple[str, str]]:

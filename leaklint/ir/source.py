@@ -165,6 +165,8 @@ class Module:
         self.faults: list[Unreadable] = []
         """Why some or all of the module could not be read."""
         self.ledger: Ledger | None = None
+        self.is_being_edited = False
+        """Whether most of its statements are likely to be read again, in its next version."""
         self._mentions: dict[str, list[Part]] = {}
 
     @cached_property

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import multiprocessing
 import os
 import signal
@@ -11,6 +12,7 @@ from multiprocessing.connection import Connection
 
 from leaklint.project.api import lint
 from leaklint.project.findings import Finding, UsageError, not_analysed
+from leaklint.project.session import Session
 
 
 class Worker:
@@ -43,14 +45,19 @@ class Worker:
 
 def _answer(requests: Connection) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # It ends when the server's end of the pipe closes.
+    session = Session()
     with suppress(EOFError, ConnectionError):
         while True:
-            requests.send(_findings(*requests.recv()))
+            path, unsaved, folder = requests.recv()
+            gc.disable()  # Collecting waits until the answer has gone.
+            requests.send(_findings(path, unsaved, folder, session))
+            gc.enable()
+            gc.collect(1)
 
 
-def _findings(path: str, unsaved: Mapping[str, bytes], folder: str) -> list[Finding]:
+def _findings(path: str, unsaved: Mapping[str, bytes], folder: str, session: Session) -> list[Finding]:
     try:
         os.chdir(folder)
-        return lint([path], force_exclude=True, sources=unsaved).findings
+        return lint([path], force_exclude=True, sources=unsaved, session=session).findings
     except (UsageError, OSError) as error:
         return [not_analysed(path, str(error))]

@@ -7,10 +7,11 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from leaklint.project.baseline import after_baseline
 from leaklint.project.batch import Batch
-from leaklint.project.discovery import Discovery, language_of
+from leaklint.project.discovery import Discovery, language_of, walk
 from leaklint.project.findings import Result
 from leaklint.project.layout import Layout
 from leaklint.project.results import results_of
+from leaklint.project.session import Session
 from leaklint.project.settings import Config, Overrides
 
 
@@ -27,6 +28,7 @@ def lint(
     jobs: int | None = 1,
     cache: str | os.PathLike[str] | bool = False,
     progress: Callable[[int, int], None] | None = None,
+    session: Session | None = None,
     shortcuts: bool = True,
 ) -> Result:
     """Lints files and folders. Raises UsageError for a mistake in a path or a setting.
@@ -34,12 +36,13 @@ def lint(
     `sources` gives unsaved contents by path. `jobs=None` uses every core on a large run.
     `baseline` names a baseline file; True takes it from the settings, and False uses none.
     `cache` names a folder for the cache; True keeps it in each project. `progress` is told files done, and of how many.
+    A `session` makes repeated runs in one process quick. It uses each project's cache, and one job.
     `shortcuts=False` parses everything; it is much slower, and finds the same.
     """
     cwd = os.getcwd()
     overrides = Overrides(select, extend_select, ignore, exclude, force_exclude)
     unsaved = {os.path.abspath(path): source for path, source in (sources or {}).items()}
-    discovery = Discovery(overrides, cwd)
+    discovery = Discovery(overrides, cwd, session.walk if session else walk)
     named = [paths] if isinstance(paths, str | os.PathLike) else paths
     files = sorted(set(discovery.files([os.fspath(path) for path in named], list(unsaved))))
     layout = Layout(discovery.walk, cwd)
@@ -56,7 +59,10 @@ def lint(
     if not batches:
         _check_selection(discovery.configs.for_folder(cwd), overrides)
     folder = None if isinstance(cache, bool) else os.path.abspath(cache)
-    findings = results_of(batches, bool(cache), folder, jobs or _cores(), progress)
+    if session:
+        findings = [finding for batch in batches for finding in session.findings(batch)]
+    else:
+        findings = results_of(batches, bool(cache), folder, jobs or _cores(), progress)
     return after_baseline(Result(sorted(findings), len(files)), files, discovery.configs, baseline)
 
 

@@ -3,12 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
 from leaklint.project.findings import Finding
 from leaklint.project.layout import Project
 from leaklint.project.settings import Config, Overrides
+
+if TYPE_CHECKING:
+    from leaklint.frontends.codebase import Codebase
 
 
 class Earlier(Struct):
@@ -20,6 +24,13 @@ class Earlier(Struct):
     """Files that may have changed, appeared or gone since."""
 
 
+class Kept(Struct):
+    """What the last run in this process read and parsed."""
+
+    contents: dict[str, bytes] = {}
+    codebase: Codebase | None = None
+
+
 class Batch(Struct):
     project: Project
     config: Config
@@ -29,6 +40,7 @@ class Batch(Struct):
     shortcuts: bool
     remembers: bool = False
     earlier: Earlier | None = None
+    kept: Kept | None = None
 
 
 class Checked(Struct):

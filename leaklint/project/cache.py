@@ -42,7 +42,7 @@ class Entry(Struct, array_like=True):
 class Store:
     """The cache file of one batch."""
 
-    def __init__(self, batch: Batch, folder: str | None) -> None:
+    def __init__(self, batch: Batch, folder: str | None, in_memory: Entry | None = None) -> None:
         project, config = batch.project, batch.config
         identity = encode((project.root, project.language, config.path, batch.overrides, batch.shortcuts))
         self._batch = batch
@@ -50,7 +50,7 @@ class Store:
         self._path = os.path.join(self._folder, f"{crc32(identity):08x}{_SUFFIX}")
         settings = [(path, _contents(path)) for path in (*project.side_files, *config.knowledge_files())]
         self.key = _digest(identity, encode((config.settings, settings, project.sibling_names(), _own_version())))
-        self.entry = self._load()
+        self.entry = in_memory if in_memory and in_memory.key == self.key else self._load()
         self.stamps = stamps_of(project.visible_files(self.entry.siblings if self.entry else []))
 
     def _load(self) -> Entry | None:
@@ -74,9 +74,12 @@ class Store:
     def save(self, siblings: list[str], results: dict[str, list[Finding]], memory: bytes) -> None:
         # A file that was first seen during the run has no stamp from before it was read.
         stamps = {path: self.stamps.get(path) for path in self._batch.project.visible_files(siblings)}
+        self.entry = Entry(self.key, siblings, stamps | dict.fromkeys(self._batch.unsaved), results, Raw(memory))
+        if self._batch.unsaved:
+            return
         temporary = f"{self._path}.{os.urandom(6).hex()}"
         try:
-            data = encode(Entry(self.key, siblings, stamps, results, Raw(memory)))
+            data = encode(self.entry)
             self._prepare_folder()
             with open(temporary, "xb") as file:
                 file.write(_checksum(data) + data)
@@ -96,9 +99,12 @@ class Store:
                 os.remove(entry.path)
 
 
-def stamps_of(paths: Iterable[str]) -> dict[str, Stamp]:
-    """A file changed within one tick of the clock could change again and keep its stamp, so it gets none."""
-    now = time.time_ns()
+def stamps_of(paths: Iterable[str], since: int | None = None) -> dict[str, Stamp]:
+    """A file changed within one tick of the clock could change again and keep its stamp, so it gets none.
+
+    `since` is when the files were read, if that was earlier.
+    """
+    now = since or time.time_ns()
     stamps: dict[str, Stamp] = {}
     for path in paths:
         try:

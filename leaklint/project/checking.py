@@ -53,7 +53,7 @@ class Checker:
         project, config = batch.project, batch.config
         self._selection = Selection(config, batch.overrides)
         self._settings = config.settings
-        self._contents = dict(batch.unsaved)
+        self._contents = {**(batch.kept.contents if batch.kept else {}), **batch.unsaved}
         self._catalog = catalog_of(config, project.language)
         self._environment = environment_of(project, config.settings, self._catalog)
         frontend = frontend_for(project.language)
@@ -65,6 +65,9 @@ class Checker:
         self.codebase = Codebase(
             project.root, project.language, files, self.read, roots, libraries, batch.shortcuts, ledger
         )
+        if kept := batch.kept:
+            self.codebase.take_over(kept.codebase, batch.unsaved)
+            kept.contents, kept.codebase = self._contents, self.codebase
 
     def analyse(self, known_exports: Mapping[str, list[Export]]) -> Analysis:
         return Analysis(self.codebase, self._catalog, self._environment, known_exports)

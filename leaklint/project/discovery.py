@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 import rignore
@@ -42,7 +42,8 @@ def _is_skipped(path: Path) -> bool:
 
 
 class Discovery:
-    def __init__(self, overrides: Overrides, cwd: str) -> None:
+    def __init__(self, overrides: Overrides, cwd: str, walker: Callable[[str], list[str]] = walk) -> None:
+        self._walker = walker
         self.configs = Configs(cwd)
         self._overrides = overrides
         self._excluded = Globs(overrides.exclude, cwd)
@@ -51,7 +52,7 @@ class Discovery:
 
     def walk(self, folder: str) -> list[str]:
         if folder not in self._walks:
-            self._walks[folder] = walk(folder)
+            self._walks[folder] = self._walker(folder)
         return self._walks[folder]
 
     def files(self, paths: Sequence[str], unsaved: Sequence[str] = ()) -> Iterator[str]:

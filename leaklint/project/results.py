@@ -14,11 +14,11 @@ def results_of(
     findings: list[Finding] = []
     pending: list[tuple[Batch, Store | None]] = []
     for batch in batches:
-        store = _store(batch, folder) if is_cached else None
+        store = Store(batch, folder) if is_cached and is_storable(batch) else None
         if store and (stored := store.results()) is not None:
             findings += stored
         else:
-            pending.append((_with_earlier(batch, store) if store else batch, store))
+            pending.append((with_earlier(batch, store) if store else batch, store))
     outcomes = workers.run([batch for batch, _ in pending], jobs, progress) if pending else []
     for (batch, store), shards in zip(pending, outcomes, strict=True):
         results = {path: found for shard in shards for path, found in shard.results.items()}
@@ -28,16 +28,14 @@ def results_of(
     return findings
 
 
-def _store(batch: Batch, folder: str | None) -> Store | None:
+def is_storable(batch: Batch) -> bool:
     """A file name that is not text cannot be stored."""
     project = batch.project
     names = "".join((*project.visible_files(list(project.siblings)), *project.side_files))
-    return (
-        Store(batch, folder) if names.isascii() or not any("\ud800" <= letter <= "\udfff" for letter in names) else None
-    )
+    return names.isascii() or not any("\ud800" <= letter <= "\udfff" for letter in names)
 
 
-def _with_earlier(batch: Batch, store: Store) -> Batch:
+def with_earlier(batch: Batch, store: Store) -> Batch:
     """Unsaved text may use the cache, but does not go into it."""
     batch.remembers = not batch.unsaved
     if entry := store.entry:

@@ -58,8 +58,10 @@ class _Spreading:
         if name[0] == "." and len(self.codebase.with_word(name)) <= _COMMON:
             scope = ""
         attribute = f".{name.lstrip('.')}"
-        for path in self.codebase.with_word(name, scope):
-            if attribute.encode() in self.codebase.source(path):
+        files = self.codebase.with_word(name, scope)
+        with_attribute = set(self.codebase.spelling(attribute, files))
+        for path in files:
+            if path in with_attribute:
                 self.mark(path, attribute, level)
             if name[0] != "." and (not scope or self.codebase.imports_name(path, name, scope)):
                 self.mark(path, name, level)

@@ -62,7 +62,9 @@ def check_syntax(module: Module) -> bool:
 
         try:
             for part in cast(list[_PythonPart], module.parts):
-                syntax.parse(*part.source()[:2])
+                text, lines_before, _ = part.source()
+                if first_error(text):
+                    syntax.parse(text, lines_before)
         except Unreadable as fault:
             module.faults[:] = [fault]
             return False

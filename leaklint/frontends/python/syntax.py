@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
+from functools import lru_cache
+
 import libcst as cst
 
 from leaklint.frontends.python import limits
@@ -25,9 +28,19 @@ def parse(text: str, lines_before: int = 0) -> cst.Module:
         raise Unreadable(f"the parser failed with {type(error).__name__}", lines_before + 1) from error
 
 
+_parse_or_recall = lru_cache(maxsize=500)(parse)
+
+
+def _tree(part: Part, text: str, lines_before: int) -> cst.Module:
+    if part.module.is_being_edited:
+        with suppress(Unreadable):  # A tree holds no line numbers, but a fault does.
+            return _parse_or_recall(text)
+    return parse(text, lines_before)
+
+
 def lower(part: Part, text: str, lines_before: int, owner: ir.Class | None) -> ir.Function:
     try:
-        return StatementLowering(part).part_block(parse(text, lines_before), owner)
+        return StatementLowering(part).part_block(_tree(part, text, lines_before), owner)
     except Unreadable as fault:
         fault.line = max(fault.line, lines_before + 1 + bool(owner))  # Not on a member's stand-in header.
         part.module.faults.append(fault)
@@ -36,7 +49,7 @@ def lower(part: Part, text: str, lines_before: int, owner: ir.Class | None) -> i
 
 def spans(part: Part, text: str, lines_before: int, owner: ir.Class | None) -> list[Span]:
     """The span of each site, found by lowering the part again: keeping every tree would cost too much memory."""
-    tree = parse(text)
+    tree = _tree(part, text, lines_before)
     lowering = StatementLowering(part)
     lowering.part_block(tree, owner)
     return spans_of(tree, text, lowering.located, lines_before)
