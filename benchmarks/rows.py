@@ -57,6 +57,7 @@ def _cold(
 def unchanged(bench: Bench) -> Iterator[Line]:
     folder, work = bench.copy_of("corpus"), "Corpus, nothing changed"
     files = python_files(folder)
+    forget(folder)
     first = command(folder, ".")
     hook(folder, files)
     rounds = [(command(folder, "."), hook(folder, files), bench.ruff(folder)) for _ in range(bench.repeats)]
