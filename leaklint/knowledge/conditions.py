@@ -30,9 +30,9 @@ def parse_condition(condition: str) -> tuple[Test, ...]:
         test = Test(
             match["option"], match["operator"] or match["given"] or "", match["operand"] or "", bool(match["negated"])
         )
-        if test.operator == ">":
-            float(test.operand)
-        elif test.operator == "~":
+        if test.operator == ">" and not re.fullmatch(r"-?\d+(\.\d+)?", test.operand):
+            raise ValueError(f"{test.operand!r} is not a number, in {clause!r}")
+        if test.operator == "~":
             try:
                 re.compile(test.operand)
             except re.error as error:

@@ -55,7 +55,7 @@ def _misfits(path: Path, key: Key, value: Any, expected: Any) -> Iterator[Knowle
         (present,) = (option for option in expected.types if type(option).__name__ != "NoneType")
         yield from _misfits(path, key, value, present)
     elif kind == "LiteralType":
-        options = [str(option) for option in expected.values]
+        options = sorted(map(str, expected.values))
         if not any(type(value) is type(option) and value == option for option in expected.values):
             listed = f" (one of: {', '.join(options)})" if len(options) < 10 else ""
             word = value if isinstance(value, str) and value not in options else ""
