@@ -15,6 +15,7 @@ from leaklint.project.layout import Project, version_files
 from leaklint.project.settings import Settings
 
 _SPECIFIERS = r"(?:\s*(?:[=~!<>]=|[<>^~]|===)\s*[\d.*]+,?)+"
+_COMMENT = re.compile(r"(?<!\S)#.*")
 _PYTHON = re.compile(r"""requires-python\s*=\s*["'][^"']*?(?:>=|~=|==)\s*3\.(\d+)""")
 _FIRST_PYTHON_THAT_SPAWNS = 14
 
@@ -40,7 +41,7 @@ def environment_of(project: Project, settings: Settings, catalog: Catalog) -> En
 def _text(path: str) -> str:
     try:
         with open(path, encoding="utf-8", errors="replace") as file:
-            return file.read().replace("\0", "")
+            return _COMMENT.sub("", file.read().replace("\0", ""))
     except OSError:
         return ""
 
