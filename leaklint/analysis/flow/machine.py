@@ -133,7 +133,7 @@ class Run:
         for state in group:
             if len(kept) >= self.precision:
                 kept[-1] = kept[-1].merged(state)
-            elif not any(other.merged(state) is other for other in kept):
+            elif not any(other.covers(state) for other in kept):
                 kept.append(state)
         return kept
 

@@ -75,6 +75,12 @@ class State(Struct, eq=False):
         unchanged = variables == self.variables and len(facts) == len(self.facts) and cause is self.cause
         return self if unchanged and heap == self.heap else State(variables, heap, facts, cause)
 
+    def covers(self, other: State) -> bool:
+        """Whether merging would change nothing. The latest facts are the likeliest to differ, so they go first."""
+        latest_first = reversed(self.facts.items())
+        agrees = all(key in other.facts and other.facts[key].value == fact.value for key, fact in latest_first)
+        return agrees and self.merged(other) is self
+
     def bound(self, variable: object, value: FlowValue | None) -> State:
         if self.variables.get(variable) == value:
             return self
