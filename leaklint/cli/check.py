@@ -15,12 +15,16 @@ _GROUPS = (inputs, selecting, fixing, output, adopting, running)
 def run(arguments: Sequence[str]) -> int:
     options = _parser().read(arguments)
     request = inputs.arguments(options) | selecting.arguments(options) | running.arguments(options)
+    request |= adopting.arguments(options)
     if fixing.is_wanted(options):
-        return fixing.run(request | adopting.arguments(options), options)
-    result = lint(**request, **adopting.arguments(options))
+        return fixing.run(request, options)
+    result = output.at_level(lint(**request), options)
     if options.write_baseline:
         return adopting.write_baseline(options.write_baseline, result, request["paths"])
-    return output.report(output.at_level(result, options), options, request["sources"])
+    if options.add_noqa:
+        adopting.add_noqa(result, request["sources"])
+        result = output.at_level(lint(**request), options)  # What no comment can hide is still reported.
+    return output.report(result, options, request["sources"])
 
 
 def _parser() -> Parser:

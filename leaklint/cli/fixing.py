@@ -28,8 +28,6 @@ def add_options(parser: ArgumentParser) -> None:
 def is_wanted(options: Namespace) -> bool:
     if options.unsafe_fixes and not (options.fix or options.diff):
         raise UsageError("--unsafe-fixes needs --fix or --diff")
-    if options.write_baseline and (options.fix or options.diff):
-        raise UsageError("--write-baseline cannot be used with --fix or --diff")
     return bool(options.fix or options.diff)
 
 

@@ -9,8 +9,10 @@ from lsprotocol import types
 from pygls.uris import from_fs_path
 from pygls.workspace import PositionCodec
 
+from leaklint.fixes.edits import Edit
 from leaklint.project.findings import UNUSED_SUPPRESSION, Finding, Place
-from leaklint.project.noqa import additions
+from leaklint.project.fixes import fix_for
+from leaklint.project.noqa import suppressing_edits
 from leaklint.project.texts import Texts
 
 _SEVERITIES = {"error": types.DiagnosticSeverity.Error, "warning": types.DiagnosticSeverity.Warning}
@@ -42,13 +44,22 @@ class Translation:
 
     def actions(self, finding: Finding, uri: str) -> Iterator[types.CodeAction]:
         path = finding.place.path
-        for line, column, text in additions(path, self._texts[path], [finding]):
-            edit = types.TextEdit(self.range(Place(path, line, column, line, column)), text)
-            yield self._action(f"Suppress {finding.code} on this line", finding, uri, [edit])
+        if fix := fix_for(finding, self._texts.source(path)):
+            title = fix.title if fix.is_safe else f"{fix.title} (can change behaviour)"
+            yield self._action(title, finding, uri, fix.all_edits, fix.is_safe)
+        if edits := suppressing_edits(path, self._texts[path], [finding]):
+            yield self._action(f"Suppress {finding.code} on this line", finding, uri, edits, False)
 
-    def _action(self, title: str, finding: Finding, uri: str, edits: list[types.TextEdit]) -> types.CodeAction:
-        change = types.WorkspaceEdit(changes={uri: edits})
-        return types.CodeAction(title, types.CodeActionKind.QuickFix, [self.diagnostic(finding)], edit=change)
+    def _action(self, title: str, finding: Finding, uri: str, edits: list[Edit], is_safe: bool) -> types.CodeAction:
+        places = (Place(finding.place.path, e.line, e.column, e.end_line, e.end_column) for e in edits)
+        changes = [types.TextEdit(self.range(place), edit.text) for place, edit in zip(places, edits, strict=True)]
+        return types.CodeAction(
+            title=title,
+            kind=types.CodeActionKind.QuickFix,
+            diagnostics=[self.diagnostic(finding)],
+            is_preferred=is_safe,
+            edit=types.WorkspaceEdit(changes={uri: changes}),
+        )
 
     def range(self, place: Place) -> types.Range:
         start, end = (place.line, place.column), (place.end_line, place.end_column)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import io
 import os
 from collections.abc import Mapping
+from contextlib import suppress
 
 from leaklint.project.discovery import language_of
 
@@ -14,13 +15,14 @@ def language_for(path: str) -> str:
 
 
 def encoding_of(path: str, source: bytes) -> str:
-    """A coding line that cannot be used is left for the front end to report."""
+    """The codec of the text after any BOM. A coding line that cannot be used is left for the front end to report."""
     import tokenize
 
-    try:
-        return tokenize.detect_encoding(io.BytesIO(source).readline)[0] if language_for(path) == "python" else "utf-8"
-    except SyntaxError:
-        return "utf-8"
+    first_lines = io.BytesIO(b"\n".join(source.splitlines()[:2]))
+    with suppress(SyntaxError):
+        if language_for(path) == "python":
+            return tokenize.detect_encoding(first_lines.readline)[0].removesuffix("-sig")
+    return "utf-8"
 
 
 def encoded(path: str, text: str) -> bytes:
@@ -38,22 +40,22 @@ def decoded(path: str, source: bytes) -> str:
 
 
 class Texts:
-    """The text of each file, read once. Empty if it can no longer be read."""
+    """The bytes and the text of each file, read once. Empty if it can no longer be read."""
 
     def __init__(self, unsaved: Mapping[str, bytes]) -> None:
         self._texts: dict[str, str] = {}
-        self._unsaved = {os.path.abspath(path): source for path, source in unsaved.items()}
+        self._sources = {os.path.abspath(path): source for path, source in unsaved.items()}
 
     def __getitem__(self, path: str) -> str:
         if path not in self._texts:
             try:
-                self._texts[path] = decoded(path, self._source(path))
-            except (OSError, LookupError, UnicodeError):
+                self._texts[path] = decoded(path, self.source(path))
+            except (LookupError, UnicodeError):
                 self._texts[path] = ""
         return self._texts[path]
 
-    def _source(self, path: str) -> bytes:
-        if path in self._unsaved or not os.path.isfile(path):
-            return self._unsaved.get(path, b"")
-        with open(path, "rb") as file:
-            return file.read()
+    def source(self, path: str) -> bytes:
+        if path not in self._sources and os.path.isfile(path):
+            with suppress(OSError), open(path, "rb") as file:
+                self._sources[path] = file.read()
+        return self._sources.get(path, b"")

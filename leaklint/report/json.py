@@ -28,6 +28,7 @@ def render(result: Result, page: Page) -> str:
                 "message": finding.message,
                 "problem": finding.problem,
                 "repair": finding.repair,
+                "fix": finding.fix,
                 "trail": [_place(step) | {"label": step.label} for step in finding.trail],
             }
             for finding in result.findings

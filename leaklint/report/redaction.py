@@ -30,6 +30,10 @@ def masked(text: str, language: str) -> str:
     return _SECRET_NUMBER.sub(lambda number: number[1] + HIDDEN * len(number[2]), text)
 
 
+def may_hold_secret(text: str, language: str) -> bool:
+    return masked(text, language) != text
+
+
 def _masked_literal(match: re.Match[str]) -> str:
     literal = match[0]
     if is_comment(literal):

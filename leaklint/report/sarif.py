@@ -9,10 +9,14 @@ from typing import Any
 from urllib.parse import quote
 
 from leaklint import __version__
+from leaklint.fixes.edits import Edit, Fix
 from leaklint.project.findings import Finding, Place, Result
+from leaklint.project.fixes import fix_for
+from leaklint.project.texts import Texts, language_for
 from leaklint.report import manual
 from leaklint.report.json import dumped
 from leaklint.report.page import Page
+from leaklint.report.redaction import may_hold_secret
 from leaklint.report.repository import Repository
 from leaklint.rules.rule import Rule, all_rules
 
@@ -26,7 +30,7 @@ def render(result: Result, page: Page) -> str:
     run = {
         "tool": {"driver": {"name": "leaklint", "version": __version__, "rules": [*map(_rule, all_rules().values())]}},
         "columnKind": "unicodeCodePoints",
-        "results": [_result(*each, repository) for each in repository.fingerprinted(result.findings)],
+        "results": [_result(*each, repository, page.texts) for each in repository.fingerprinted(result.findings)],
     }
     return dumped({"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]})
 
@@ -44,7 +48,7 @@ def _rule(rule: Rule) -> Json:
     }
 
 
-def _result(finding: Finding, fingerprint: str, repository: Repository) -> Json:
+def _result(finding: Finding, fingerprint: str, repository: Repository, texts: Texts) -> Json:
     result = {
         "ruleId": finding.code,
         "ruleIndex": list(all_rules()).index(finding.code),
@@ -58,7 +62,20 @@ def _result(finding: Finding, fingerprint: str, repository: Repository) -> Json:
             {"location": _location(step, repository) | {"message": _message(step.label)}} for step in finding.trail
         ]
         result["codeFlows"] = [{"threadFlows": [{"locations": steps}]}]
+    path = finding.place.path
+    fix = fix_for(finding, texts.source(path))
+    if fix and not any(may_hold_secret(edit.text, language_for(path)) for edit in fix.all_edits):
+        result["fixes"] = [_fix(fix, _artifact(path, repository))]
     return result
+
+
+def _fix(fix: Fix, artifact: Json) -> Json:
+    replacements = [{"deletedRegion": _region(edit), "insertedContent": {"text": edit.text}} for edit in fix.all_edits]
+    return {
+        "description": _message(fix.title),
+        "artifactChanges": [{"artifactLocation": artifact, "replacements": replacements}],
+        "properties": {"safe": fix.is_safe},
+    }
 
 
 def _message(text: str) -> Json:
@@ -75,7 +92,7 @@ def _artifact(path: str, repository: Repository) -> Json:
     return {"uri": Path(shown).as_uri() if os.path.isabs(shown) else quote(os.fsencode(shown))}
 
 
-def _region(place: Place) -> Json:
+def _region(place: Place | Edit) -> Json:
     return {
         "startLine": place.line,
         "startColumn": place.column,
