@@ -40,7 +40,9 @@ def holds(
     reported: set[Site] = set()
     for hold in _all_holds(resolver, observe(function), kind):
         if hold.site not in reported and not any(
-            _is_blamed(resolver, observe, site, function, kind) for site in hold.pause.chain[1:]
+            _is_blamed(resolver, observe, site, function, kind)
+            for site in hold.pause.chain[1:]
+            if site is not hold.site
         ):
             reported.add(hold.site)
             yield hold
@@ -75,8 +77,8 @@ def _is_blamed(
     resolver: Resolver, observe: Callable[[ir.Function], Observation], site: Site, caller: ir.Function, kind: PauseKind
 ) -> bool:
     for function, links in linked_family(site.part.block):
-        if function is not caller and any(call.site is site for call in links.calls):
+        if any(call.site is site for call in links.calls):
             observation = observe(function)
             theirs = (hold.ref for hold in _all_holds(resolver, observation, kind) if hold.site is site)
-            return any(ref.kind != "own" or ref in observation.of_request for ref in theirs)
+            return any(function is caller or ref.kind != "own" or ref in observation.of_request for ref in theirs)
     return False

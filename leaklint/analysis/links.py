@@ -133,6 +133,8 @@ class _Linker:
                     self.assume(operand, truth)
             case _ if truth and (subject := ir.tested_name(test)):
                 self.bind(subject.id, ir.Checked(subject, test), False)
+            case ir.Call(ir.Name("isinstance"), [ir.Name() as subject, _]):
+                self.bind(subject.id, ir.Checked(subject, ir.Operation("not", [test])), False)
 
     # Statements. Each says whether control can go on to the next.
 

@@ -84,7 +84,7 @@ class Text(Expr):
 
 
 Operator = Literal[
-    "+", "%", "*", "|", "arithmetic", "number", "not", "and", "or", "is", "==", "in", "<", "slice", "other"
+    "+", "%", "*", "/", "|", "arithmetic", "number", "not", "and", "or", "is", "==", "in", "<", "slice", "other"
 ]
 
 

@@ -9,9 +9,9 @@ from msgspec import Struct
 Action = Literal[
     # Connections and pools
     "build", "acquire", "hold", "release", "close-pool", "query", "write", "begin", "savepoint", "commit",
-    "rollback", "autocommit", "is-open", "is-closed", "listen", "migrate",
+    "rollback", "autocommit", "is-open", "is-closed", "detach", "listen", "migrate",
     # SQL text
-    "sql", "compose", "same-text",
+    "sql", "compose", "same-text", "substitute",
     # Waiting
     "network", "wait",
     # Running other code

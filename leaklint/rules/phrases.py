@@ -47,7 +47,9 @@ def leak_report(subject: Subject, leak: Leak, problem: str, places: list[tuple[S
     verb = "released" if kind.pooled and kind.role != "session" else "closed"
     problem = f"{subject.flow.name_of(leak.ref)} {problem.replace('<released>', verb)}"
     places = [*acquisition(leak.ref.trail or (leak.site,)), *places]
-    return Report(leak.site, problem, kind.repair, places, level, remedies.release(subject, leak))
+    is_factory = leak.is_handed_on and not leak.release and leak.exit.raises
+    repair = "on an exception, let go of it before you re-raise" if is_factory else kind.repair
+    return Report(leak.site, problem, repair, places, level, remedies.release(subject, leak))
 
 
 def hold_report(hold: Hold, problem: str, last_label: str, repair: str, sequel: str = "") -> Report:

@@ -144,6 +144,11 @@ class _Call:
             self.run.pause(self.state, "close-pool", "", self.site, ref)
         return [(handles.released(self.run, ref, self.state, self.site), None)]
 
+    def detach(self) -> list[Step]:
+        """It takes up no place in the pool from here on."""
+        ref = self.ref
+        return [(self.state.changed(ref, holding=False, in_transaction=False) if ref else self.state, None)]
+
     def close_pool(self) -> list[Step]:
         state, pool = self.state, self.method.receiver
         self.run.pause(state, "close-pool", "", self.site, self.ref or pool)
@@ -184,7 +189,7 @@ class _Call:
         if handle.type.role == "session" and handle.provider is None:
             literal = sql.expr.positional[0] if isinstance(sql.expr, ir.Call) and sql.expr.positional else sql.expr
             return str(literal.value) if isinstance(literal, ir.Constant) else ""
-        return text.spellings(text.of_expression(self.run.resolver, sql.expr, sql.frame))[0]
+        return text.openings(text.of_expression(self.run.resolver, sql.expr, sql.frame))[0]
 
     def builds_write(self, ref: Ref) -> bool:
         handle, sql = self.state.handle(ref), argument_at(self.invocation.call, self.member.sql)
@@ -348,6 +353,10 @@ def _at_most(run: Run, term: Term) -> float:
     if isinstance(expr, ir.Operation) and expr.operator in ("+", "*"):
         left, right = (_at_most(run, Term(operand, frame)) for operand in expr.operands)
         return left + right if expr.operator == "+" else left * right if left and right else 0
+    if isinstance(expr, ir.Operation) and expr.operator == "/":
+        divisor = constant_of(run.resolver.resolve(expr.operands[1], frame))
+        if divisor and isinstance(divisor.value, int | float) and divisor.value > 0:
+            return _at_most(run, Term(expr.operands[0], frame)) / divisor.value
     numbers = [constant_of((value,)) for value in run.resolver.resolve(expr, frame)]
     return max(
         (n.value if n and isinstance(n.value, int | float) else float("inf") for n in numbers), default=float("inf")
@@ -358,6 +367,7 @@ _ACTIONS: dict[Action | None, Callable[[_Call], list[Step]]] = {
     "acquire": _Call.acquire,
     "hold": _Call.hold,
     "release": _Call.release,
+    "detach": _Call.detach,
     "close-pool": _Call.close_pool,
     "query": _Call.query,
     "write": _Call.write,

@@ -52,7 +52,7 @@ def enter(
     if (
         manager is None
         and spelling
-        and (not isinstance(spelling.expr, ir.Call) or calls.matters(run, spelling.expr, state))
+        and (state.heap or not isinstance(spelling.expr, ir.Call) or calls.matters(run, spelling.expr, state))
     ):
         return _enter_unfollowed(run, spelling, state, site, is_async)
     cell = state.heap.get(manager) if type(manager) is Ref else None

@@ -134,6 +134,9 @@ def _mapping(run: Run, node: ir.Mapping, state: State) -> FlowValue | None:
 def _operation(run: Run, node: ir.Operation, state: State) -> FlowValue | None:
     if node.operator in ("and", "or"):
         return state.variables.get(node)
+    match node:
+        case ir.Operation("in", [ir.Constant(name), ir.Call(ir.Name("locals" | "dir"), [])]):
+            return Const(True) if name in state.variables else None
     if node.operator not in ("not", "is", "==") or not state.variables:
         return None
     left, right = value_of(run, node.operands[0], state), value_of(run, node.operands[-1], state)

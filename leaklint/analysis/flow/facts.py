@@ -12,6 +12,7 @@ from leaklint.ir import nodes as ir
 
 Facts = dict[Hashable, Fact]
 _MAX_DEPTH = 12
+_NONE = "constant", None
 _SPELLED = (ir.Parameter, ir.Attribute, ir.Constant, ir.Operation)
 
 
@@ -130,13 +131,43 @@ def _is_fixed(key: Hashable) -> bool:
             return False
 
 
-def settings(state: State) -> frozenset[tuple[Hashable, bool]]:
-    """What is known of globals and their attributes."""
-    return frozenset([(key, bool(fact.value)) for key, fact in state.facts.items() if _is_global(key)])
+def assumptions(state: State) -> frozenset[tuple[Hashable, bool]]:
+    """What this path takes to be true of globals, parameters and their attributes. A caller may know better."""
+    return frozenset([(key, bool(fact.value)) for key, fact in state.facts.items() if is_callers_choice(key)])
 
 
-def _is_global(key: Hashable) -> bool:
-    return type(key) is tuple and (key[0] == "outer" or (key[0] == "attribute" and _is_global(key[1])))
+def is_callers_choice(key: Hashable) -> bool:
+    if type(key) is not tuple:
+        return False
+    if key[0] == "attribute" or (key[0] == "is" and key[2] == _NONE):
+        return is_callers_choice(key[1])
+    return key[0] in ("outer", "parameter")
+
+
+def taken_for_none(key: Hashable, value: bool) -> str | None:
+    """The parameter that this fact says is None."""
+    match key:
+        case ("is", ("parameter", str(name)), ("constant", None)) if value:
+            return name
+        case _:
+            return None
+
+
+def may_be_none(expr: ir.Expr) -> bool:
+    """Whether the source gives any reason to think so."""
+    if isinstance(expr, ir.Name):
+        expr = _definition(expr) or expr
+    match expr:
+        case ir.Constant(value):
+            return value is None
+        case ir.Call(ir.Attribute(_, "get" | "pop"), [_, default]):
+            return may_be_none(default)
+        case ir.Call():
+            return expr.name == "get"
+        case ir.Operation("or", [*_, last]):
+            return may_be_none(last)
+        case _:
+            return not isinstance(expr, ir.Sequence | ir.Mapping | ir.Comprehension | ir.Text | ir.Await)
 
 
 def is_portable(key: Hashable) -> bool:

@@ -128,6 +128,8 @@ def next_item(run: Run, loop: ir.Loop, state: State, is_first: bool) -> list[Ste
         else [(state, None)]
     )
     bag = evaluation.as_bag(subject) if isinstance(subject, Bag | Record) else None
+    if isinstance(subject, Record) and len(subject.items) == 1:
+        return [(state, subject.items[0].value if is_first else EXHAUSTED)]
     item = bag.items[0] if bag and len(bag.items) == 1 else bag
     results: list[Step] = []
     for after, value in steps:
@@ -135,7 +137,7 @@ def next_item(run: Run, loop: ir.Loop, state: State, is_first: bool) -> list[Ste
             results.append((after, value))
             continue
         results += may_fail(after, item, awaited=True) if loop.is_async else [(after, item)]
-        if not (is_first and _is_never_empty(run, loop.subject)):
+        if not (is_first and (isinstance(subject, Record) or _is_never_empty(run, loop.subject))):
             results.append((after, EXHAUSTED))
     return results
 

@@ -145,9 +145,10 @@ def apply(
         and isinstance(invocation.target, Func)
         and _is_callback(run, invocation, invocation.target)
     )
-    for event in summary.events:
-        _relay(run, event, state, site, ours, slots.keys(), frame.function if is_callback else None, invocation)
     keys = _argument_keys(run, frame, invocation)
+    for event in summary.events:
+        if possible := _for_this_call(event, frame, keys, state):
+            _relay(run, possible, state, site, ours, slots.keys(), frame.function if is_callback else None, invocation)
     results: list[tuple[str, Step]] = []
     for outcome in summary.outcomes:
         if after := _after(run, outcome, state, passed, ours, keys):
@@ -161,6 +162,20 @@ def _is_callback(run: Run, invocation: Invocation, func: Func) -> bool:
     if not isinstance(callee, ir.Name) or func.outer is run.frame:
         return False
     return isinstance(callee.captures[0] if callee.captures else callee.definition, ir.Parameter)
+
+
+def _for_this_call(event: Event, frame: Frame, keys: Callable[[str], Hashable], state: State) -> Event | None:
+    """The event in the caller's terms. None if it lies on a path that the caller rules out."""
+    if not isinstance(event, Pause) or not event.assumes:
+        return event
+    assumes = []
+    for key, value in event.assumes:
+        given = frame.bindings.get(facts.taken_for_none(key, value) or "")
+        key = facts.translated(key, keys)
+        if facts.truth(state.facts, key) == (not value) or (type(given) is Term and not facts.may_be_none(given.expr)):
+            return None
+        assumes += [(key, value)] if facts.is_callers_choice(key) else []
+    return replace(event, assumes=frozenset(assumes))
 
 
 def _relay(
@@ -199,8 +214,6 @@ def _relay_pause(
     passed: Collection[Ref],
     callback: ir.Function | None,
 ) -> None:
-    if any(facts.truth(state.facts, key) == (not value) for key, value in pause.assumes):
-        return
     inside = tuple(map(ours, pause.held))
     anchor = pause.anchor or (pause.chain[0] if callback else None)
     callback = pause.callback or callback
@@ -219,7 +232,7 @@ def _relay_pause(
         taken,
         callback,
         anchor,
-        pause.assumes | facts.settings(state),
+        pause.assumes | facts.assumptions(state),
     )
     here = run.frame.function
     if (

@@ -74,7 +74,7 @@ class Run:
     def pause(self, state: State, kind: PauseKind, what: str, site: Site, taken: Ref | Known | None = None) -> None:
         held = state.held()
         if held or self.attention:
-            self.record(Pause(kind, what, (site,), held, state.let_go(), taken, assumes=facts.settings(state)))
+            self.record(Pause(kind, what, (site,), held, state.let_go(), taken, assumes=facts.assumptions(state)))
 
     @contextmanager
     def aside(self) -> Iterator[Trace]:

@@ -12,7 +12,7 @@ from leaklint.analysis.values import callers, frameworks
 from leaklint.analysis.values.domain import Frame, Known, Method
 from leaklint.analysis.values.resolver import Resolver
 from leaklint.ir import nodes as ir
-from leaklint.ir.source import Module
+from leaklint.ir.source import Module, Part
 from leaklint.knowledge.schema import Action
 
 _TEST_FILE = re.compile(
@@ -29,7 +29,10 @@ def is_test_code(root: str, path: str) -> bool:
 
 def is_ever_closed(construction: Construction, action: Action) -> bool:
     """Whether anything outside the tests calls, or hands on, a method that does this to the object."""
-    resolver = construction.resolver
+    resolver, made, frame = construction.resolver, construction.term.expr, construction.term.frame
+    on_leaving = resolver.catalog.member(construction.type, "with")
+    if on_leaving and on_leaving.exit == action and any(_is_manager(made, block) for block in frame.links.blocks):
+        return True
     for verb in (name for name, member in construction.type.members.items() if member.does == action):
         for part in resolver.codebase.parts_mentioning(verb):
             if f".{verb}" in part.words and not is_test_code(resolver.codebase.root, part.module.path):
@@ -40,6 +43,10 @@ def is_ever_closed(construction: Construction, action: Action) -> bool:
                     if any(_acts_on(construction, expr, resolver.root(function)) for expr in mentions):
                         return True
     return False
+
+
+def _is_manager(made: ir.Expr, block: ir.With) -> bool:
+    return made is block.manager or made in ir.sources(block.manager)
 
 
 def _acts_on(construction: Construction, expr: ir.Expr, frame: Frame) -> bool:
@@ -63,6 +70,10 @@ def has_shutdown_or_serves(resolver: Resolver) -> bool:
 
 def starts_server(resolver: Resolver, module: Module) -> bool:
     """Whether the module builds or runs a web application."""
+    return _serves(resolver, *module.parts)
+
+
+def _serves(resolver: Resolver, *parts: Part) -> bool:
     catalog = resolver.catalog
     applications = {
         kind.name
@@ -72,7 +83,7 @@ def starts_server(resolver: Resolver, module: Module) -> bool:
     words = {
         name.rpartition(".")[2] for name, m in catalog.names.items() if m.does == "serve" or m.returns in applications
     }
-    for part in module.parts:
+    for part in parts:
         if any(word in part.words or f".{word}" in part.words for word in words):
             for function, links in linked_family(part.block):
                 methods = (resolver.method(call, resolver.root(function)) for call in links.calls if call.name in words)
@@ -85,11 +96,11 @@ def starts_server(resolver: Resolver, module: Module) -> bool:
 
 
 def runs_as_server_starts(resolver: Resolver, function: ir.Function, depth: int = 3) -> bool:
-    if frameworks.route(resolver, function):
+    if frameworks.route(resolver, function) or _is_command(function):
         return False
-    if starts_server(resolver, function.site.part.module) and not _is_command(function):
-        return True
-    uses = callers.direct_calls(resolver, function) if depth and function.kind == "function" else ()
+    uses = list(callers.direct_calls(resolver, function)) if depth and function.kind == "function" else []
+    if not uses and starts_server(resolver, function.site.part.module):
+        return "__name__" not in function.site.part.words or _serves(resolver, function.site.part)
     return any(runs_as_server_starts(resolver, call.frame.function, depth - 1) for call in uses)
 
 

@@ -84,9 +84,11 @@ class _Reader:
             self.found[scan.pending] = None
         binds = scan.verb != "fixed" and (scan.closer == "'" or (not scan.closer and scan.expects in ("value", "IN")))
         expects = scan.expects if scan.closer else ""
-        return replace(
-            scan, verb=scan.verb or "bind", expects=expects, pending=Placement(hole, binds, leads=not scan.verb)
-        )
+        placement = Placement(hole, binds, leads=not scan.verb)
+        is_open = placement.leads or (binds and not scan.closer)
+        if not is_open:  # Readings that differ only in a settled hole can go on as one.
+            self.found[placement] = None
+        return replace(scan, verb=scan.verb or "bind", expects=expects, pending=placement if is_open else None)
 
     def literal(self, text: str, scan: _Scan) -> _Scan:
         if scan.pending and text.strip():

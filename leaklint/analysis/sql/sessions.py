@@ -34,4 +34,4 @@ def session_state(statement: Statement) -> tuple[str, str] | None:
 
 
 def begins_transaction(statement: Statement) -> bool:
-    return any(text.BEGINS.fullmatch(spelling) for spelling in text.spellings(statement.text))
+    return any(text.BEGINS.fullmatch(opening) for opening in text.openings(statement.text))

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from typing import TYPE_CHECKING, Any
 
-from leaklint.analysis.values.domain import ClassValue, External, Known, Method, Value
+from leaklint.analysis.values.domain import ClassValue, External, Frame, Instance, Known, Method, Value, Values
 from leaklint.ir import nodes as ir
 from leaklint.ir.ledger import Node
 
@@ -53,6 +53,19 @@ class Hierarchy:
 
     def are_related(self, one: ir.Class, other: ir.Class) -> bool:
         return one in self.order(other) or other in self.order(one)
+
+    def passing(self, values: Values, test: ir.Expr, frame: Frame) -> Values:
+        """The alternatives that are left once `not isinstance(...)` has been found true."""
+        match test:
+            case ir.Operation("not", [ir.Call(_, [_, kinds])]):
+                named = kinds.items if isinstance(kinds, ir.Sequence) else [kinds]
+                ruled_out = {
+                    v.cls for kind in named for v in self._resolver.resolve(kind, frame) if isinstance(v, ClassValue)
+                }
+                kept = (v for v in values if not isinstance(v, Instance) or ruled_out.isdisjoint(self.order(v.cls)))
+                return tuple(kept) or values
+            case _:
+                return values
 
     def heirs(self, cls: ir.Class) -> tuple[ir.Class, ...]:
         """Every class in the project that derives from this one."""

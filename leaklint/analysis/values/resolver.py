@@ -201,7 +201,9 @@ class Resolver:
 
     def follow_Checked(self, node: ir.Checked, frame: Frame) -> Values:
         values = self.resolve(node.value, frame)
-        return values if is_informative(values) else containers.narrowed(self, node, frame) or values
+        if is_informative(values):
+            return self.hierarchy.passing(values, node.test, frame) if len(values) > 1 else values
+        return containers.narrowed(self, node, frame) or values
 
 
 _FOLLOWERS: dict[type, Callable[[Resolver, Any, Frame], Values]] = ir.methods_by_node(Resolver, "follow_")

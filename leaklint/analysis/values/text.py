@@ -22,6 +22,7 @@ SAFE = "0"
 MAX_SPELLINGS = 16
 _LONGEST_SPELLING = 1_000_000
 """`sql += sql` doubles it."""
+_OPENING = 120
 BEGINS = re.compile(r"\s*(?:BEGIN|START\s+TRANSACTION)(?:\s+(?!.*\bEND\b)[\w\s,]*)?;?\s*", re.IGNORECASE | re.DOTALL)
 _SAME_TEXT = frozenset(
     "strip lstrip rstrip encode decode upper lower title casefold replace removeprefix removesuffix expandtabs "
@@ -31,6 +32,8 @@ _PERCENT_FIELD = re.compile(r"%(?:\((?P<name>\w*)\))?[-#0 +]*\d*(?:\.\d+)?(?P<st
 _BRACE_FIELD = re.compile(
     r"(?P<escape>\{\{|\}\})|\{(?P<name>\w*)(?P<path>[.\[][^{}!:]*)?(?:![rsa])?(?::[^{}]*?(?P<style>[a-zA-Z%])?)?\}"
 )
+_ALL_BUT_WORDS = re.compile(r"(?:\\[WD]|\[\^(?:a-z|A-Z|a-f|0-9|\\[wd]|\\?\.|_)+(?:\\?-)?\])\+?")
+_WORD = re.compile(r"\w*")
 _NUMERIC_STYLES = frozenset("difFeEgGxXon")
 
 
@@ -85,7 +88,12 @@ def of_value(resolver: Resolver, value: Value) -> Text:
     return Hole(None)
 
 
-def spellings(text: Text) -> list[str]:
+def openings(text: Text) -> list[str]:
+    """How the text can start: enough to tell what kind of statement it is."""
+    return spellings(text, _OPENING, most=4)
+
+
+def spellings(text: Text, longest: int = _LONGEST_SPELLING, most: int = MAX_SPELLINGS) -> list[str]:
     """Some of the strings that the text can be."""
     memo: dict[Text, list[str]] = {}
 
@@ -96,12 +104,14 @@ def spellings(text: Text) -> list[str]:
             if isinstance(text, Concat):
                 found = [""]
                 for piece in text.pieces:
-                    joined = ((start + end)[:_LONGEST_SPELLING] for start in found for end in spell(piece))
-                    found = list(islice(joined, MAX_SPELLINGS))
+                    if min(map(len, found)) >= longest:
+                        break
+                    joined = ((start + end)[:longest] for start in found for end in spell(piece))
+                    found = list(islice(joined, most))
             else:
                 options = text.options if isinstance(text, Either) else [text.piece]
                 found = list(dict.fromkeys(spelling for option in options for spelling in spell(option)))
-            memo[text] = found[:MAX_SPELLINGS] or [""]
+            memo[text] = found[:most] or [""]
         return memo[text]
 
     return spell(text)
@@ -152,7 +162,7 @@ class _Evaluation:
                 return self.percent(template, arguments)
             case ir.Operation("*", [left, right]) if any(map(self.is_literal_text, (left, right))):
                 return Repeat(self.of(left if self.is_literal_text(left) else right))
-            case ir.Operation("*" | "arithmetic", operands):
+            case ir.Operation("*" | "/" | "arithmetic", operands):
                 return next((hole for operand in operands for hole in holes(self.of(operand))), SAFE)
             case ir.Operation("number" | "not" | "is" | "==" | "in" | "<"):
                 return SAFE
@@ -175,6 +185,8 @@ class _Evaluation:
         action = self.resolver.action(call, self.frame)
         if action in ("sql", "same-text") and call.arguments:
             return self.of(call.arguments[0])
+        if action == "substitute" and self.leaves_only_words(call):
+            return SAFE
         if not isinstance(call.callee, ir.Attribute):
             return Hole(self.term)
         receiver = call.callee.base
@@ -186,6 +198,15 @@ class _Evaluation:
             inserted = call.positional[1:2] if call.name == "replace" else []
             return self.replace(receiver, call.positional[0], inserted[0]) if inserted else self.of(receiver)
         return Hole(self.term)
+
+    def leaves_only_words(self, call: ir.Call) -> bool:
+        if len(call.arguments) != 3 or len(call.positional) < 2:  # A count would leave the rest as it is.
+            return False
+        pattern, replacement = map(self.of, call.positional[:2])
+        return all(
+            isinstance(text, str) and shape.fullmatch(text)
+            for text, shape in ((pattern, _ALL_BUT_WORDS), (replacement, _WORD))
+        )
 
     def join(self, separator: ir.Expr, items: ir.Expr) -> Text:
         between = self.of(separator)
@@ -229,6 +250,8 @@ class _Evaluation:
             if name.isdigit():
                 given = call.positional[min(int(name), len(call.positional) - 1)] if call.positional else ir.unknown()
                 value = ir.Item(given.value, ir.unknown()) if isinstance(given, ir.Spread) else given
+            elif name not in call.named and not spreads and call.name == "format":
+                return SAFE, False  # The call would raise, so it is never given this template.
             else:
                 value = call.named.get(name) or ir.Item(
                     next(iter(spreads or call.positional), ir.unknown()), ir.Constant(name)

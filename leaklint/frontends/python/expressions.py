@@ -17,6 +17,7 @@ _BINARY: dict[type, ir.Operator] = {
     **dict.fromkeys((cst.Add, cst.AddAssign), "+"),
     **dict.fromkeys((cst.Modulo, cst.ModuloAssign), "%"),
     **dict.fromkeys((cst.Multiply, cst.MultiplyAssign), "*"),
+    **dict.fromkeys((cst.Divide, cst.DivideAssign), "/"),
     **dict.fromkeys((cst.BitOr, cst.BitOrAssign), "|"),
 }
 _COMPARISONS: dict[type, tuple[ir.Operator, bool, bool]] = {
