@@ -39,7 +39,7 @@ class Release(_Remedy, frozen=True):
     views: tuple[str, ...] = ()
     """The function's variables that hold cursors and the like, which die with their connection."""
     is_from_helper: bool = False
-    """A helper, unlike a driver, may give nothing in place of a connection."""
+    """A helper, unlike a driver, may give nothing in place of a connection, or be overridden."""
     is_ever_settled: bool = False
     is_handed_on: bool = False
     """Whether some path returns it, stores it, or passes it to code that cannot be seen."""

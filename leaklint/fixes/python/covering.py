@@ -66,7 +66,7 @@ class Cover:
             bool(life.remedy.block)
             and isinstance(life.statement, ast.Assign)
             and (life.can_await or not life.remedy.is_async_block)
-            and not (self.is_hoisted or self.kept or life.may_be_none)
+            and not (self.is_hoisted or self.kept or life.remedy.is_from_helper)
             and life.opening is life.statement
             and all(release.is_direct for release in life.releases)
             and (self.last is None or removal.can_remove(excerpt, self.last))

@@ -17,6 +17,7 @@ _BEFORE_VALUE = re.compile(r"(?:[=<>~]\*?|\b(?:I?LIKE|REGEXP|RLIKE|GLOB|MATCH|BE
 _BEFORE_QUOTED = re.compile(r"(?:[(,]|\|\||\b(?:AND|THEN|ELSE|WHEN))\s*$", re.IGNORECASE)
 _BEFORE_BOUND = re.compile(r"\bBETWEEN\s+\S+\s+AND\s*$", re.IGNORECASE)
 _IN_ROW = re.compile(r"\b(?:VALUES|IN)\s*\((?:[^()]|\([^()]*\))*(?<=[(,])\s*$", re.IGNORECASE)
+_BEFORE_COUNT = re.compile(r"\b(?:LIMIT|OFFSET)\s*$", re.IGNORECASE)
 _AFTER_VALUE = re.compile(r"$|[\s,;)]|::")
 _ALONE_IN_LIST = re.compile(r"\b(?:IN|VALUES)\s*\(\s*$", re.IGNORECASE)
 
@@ -59,6 +60,8 @@ def values_in(pieces: list[Piece], is_unsafe: Callable[[Hole], bool]) -> list[Va
         elif token[0] == HOLE and is_unsafe(holes[0]):
             if any(pattern.search(before) for pattern in (_BEFORE_VALUE, _BEFORE_BOUND, _IN_ROW)):
                 require(_AFTER_VALUE.match(after) and holes[0].suffix in ("", "!r", "!s", ":d"))
+                # Without quotes, what an object holds may as well be SQL, such as `now() - interval '1 day'`.
+                require(not re.match(r"(?:self|cls)\.", holes[0].code) or _BEFORE_COUNT.search(before))
                 is_list = bool(_ALONE_IN_LIST.search(before)) and after.lstrip().startswith(")")
                 found.append(Value(start, end, holes[0].code, holes, is_list))
     return found
