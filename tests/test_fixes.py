@@ -36,7 +36,9 @@ SPELLINGS = {
     "CR": lambda text: text.replace("\n", "\r").encode(),
     "tabs": lambda text: re.sub(r"(?m)^(?:    )+", lambda run: "\t" * (len(run[0]) // 4), text).encode(),
     "no last line end": lambda text: text.rstrip("\n").encode(),
-    "Latin-1": lambda text: ("# coding: latin-1\n" + re.sub(r"\b(pool|path)\b(?! import)", r"\1é", text)).encode("latin-1"),
+    "Latin-1": lambda text: ("# coding: latin-1\n" + re.sub(r"\b(pool|path)\b(?! import)", r"\1é", text)).encode(
+        "latin-1"
+    ),
 }
 
 

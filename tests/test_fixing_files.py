@@ -88,7 +88,9 @@ def test_diff_changes_nothing_and_can_be_applied(project, capsysbinary):
     ['"db.example.com", "app", "hunter2"', 'host="localhost", password="hunter2"', 'url="mysql://a:hunter2@localhost"'],
 )
 def test_diff_shows_no_password(login, project, capsysbinary):
-    project({"a.py": f"import pymysql\ndef knock():\n    db = pymysql.connect({login})\n    db.ping()\n    db.close()\n"})
+    project(
+        {"a.py": f"import pymysql\ndef knock():\n    db = pymysql.connect({login})\n    db.ping()\n    db.close()\n"}
+    )
 
     main(["--diff"])
 

@@ -50,7 +50,10 @@ def propose(paths: Iterable[str], *, unsafe: bool = False, **options: Any) -> Pr
     _repair(files, linter)
     changes = [Change(file.path, file.original, file.source, file.fixed) for file in files if file.fixed]
     while changes:
-        remaining = linter.lint(paths, {change.path: change.after for change in changes})
+        after = {os.path.realpath(change.path): change.after for change in changes}
+        remaining = linter.lint(
+            paths, {path: after[real] for path in wanted if (real := os.path.realpath(path)) in after}
+        )
         harmful = _harmful_elsewhere(changes, found, remaining, linter)
         if not harmful:
             return Proposal(changes, found, _without_tried(remaining, unsafe))

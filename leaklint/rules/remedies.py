@@ -24,6 +24,9 @@ def release(subject: Subject, leak: Leak) -> Release | None:
     call = next((call for call in subject.frame.links.calls if call.site is leak.site), None)
     if call is None or (not leak.release and next(subject.calls_that(*_OUTLIVING_WORK), None)):
         return None
+    given = (value.type for value in resolver.resolve(call, subject.frame) if isinstance(value, Known))
+    if any(other.holds_connection and other.pooled != kind.pooled for other in given):
+        return None  # No one call releases both a checkout and a direct connection.
     pool = leak.ref.known.pool if leak.ref.known else None
     own, pools = _releases(subject, kind, by_pool=False), _releases(subject, pool.type, by_pool=True) if pool else {}
     members = pools or own

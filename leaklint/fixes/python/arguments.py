@@ -39,7 +39,9 @@ def append(rewrite: Rewrite, brackets: ast.expr, last: ast.AST | None, items: Se
         column += len(closers)
     rest = excerpt.lines[line - 1][column - 1 :]
     indent = _indent_if_alone(rewrite, brackets, last)
-    if indent and line < end_line and re.fullmatch(r"\s*,\s*(#.*)?", rest):
+    if indent and line < end_line and (ending := re.fullmatch(r"\s*(,?)\s*(#.*)?", rest)):
+        if not ending[1]:
+            rewrite.insert((line, column), ",")
         rewrite.add_lines(line + 1, *(f"{indent}{item}," for item in items))
     else:
         rewrite.insert((line, column), "".join(f", {item}" for item in items))

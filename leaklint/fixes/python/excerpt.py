@@ -77,6 +77,10 @@ class Excerpt:
         fields = (value for _, value in ast.iter_fields(self.parent(statement)))
         return next(value for value in fields if isinstance(value, list) and statement in value)
 
+    def preceding(self, statement: ast.stmt) -> list[ast.stmt]:
+        block = self.block(statement)
+        return block[: block.index(statement)]
+
     def following(self, statement: ast.stmt) -> list[ast.stmt]:
         block = self.block(statement)
         return block[block.index(statement) + 1 :]

@@ -22,8 +22,8 @@ def set_options(excerpt: Excerpt, span: Span, remedy: SetOptions) -> Fix:
     if remedy.is_given:
         # A value that comes from elsewhere is somebody's setting, and is theirs to change.
         given = require(_given(node, first))
-        require(not any(isinstance(inner, ast.Name) for inner in ast.walk(given)) or "." in dotted(given))
-        require(not dotted(given) or dotted(given).partition(".")[0] in ("math", value.partition(".")[0]))
+        names = {inner.id for inner in ast.walk(given) if isinstance(inner, ast.Name)}
+        require(names <= {"float", "math", value.partition(".")[0]})
         rewrite.replace_node(given, value)
     if missing := [(name, value) for name, value in options if _given(node, name) is None]:
         _add(rewrite, node, missing)

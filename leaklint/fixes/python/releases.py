@@ -8,6 +8,7 @@ from leaklint.fixes.edits import Fix
 from leaklint.fixes.python import removal, variables
 from leaklint.fixes.python.covering import Cover
 from leaklint.fixes.python.excerpt import Excerpt, dotted, is_quiet, require
+from leaklint.fixes.python.fallbacks import release_if_own
 from leaklint.fixes.python.items import release_item
 from leaklint.fixes.python.lifetime import Lifetime
 from leaklint.fixes.python.rewrite import Rewrite
@@ -27,7 +28,7 @@ def release(excerpt: Excerpt, span: Span, remedy: Release) -> Fix:
     if remedy.is_handed_on and not _ends_in_release(life):
         return _release_on_error(life, _until_handed_on(life))
     require(isinstance(life.statement, ast.Expr) or not _is_shared(life))
-    return _protect_in_finally(life) or Cover(life).fix()
+    return _protect_in_finally(life) or release_if_own(life) or Cover(life).fix()
 
 
 def _register_at_once(life: Lifetime) -> Fix | None:
@@ -111,19 +112,21 @@ def _protect_in_finally(life: Lifetime) -> Fix | None:
     excerpt = life.excerpt
     if len(life.releases) != 1 or life.releases[0].is_faulty:
         return None
-    statement: ast.stmt = life.releases[0].statement
-    while not isinstance(attempt := excerpt.parent(statement), ast.Try) and isinstance(attempt, ast.If):
-        statement = attempt
-    if not isinstance(attempt, ast.Try) or statement not in attempt.finalbody:
+    levels: list[ast.stmt] = [life.releases[0].statement]
+    while isinstance(attempt := excerpt.parent(levels[-1]), ast.If) and levels[-1] in attempt.body:
+        levels.append(attempt)
+    if not isinstance(attempt, ast.Try) or levels[-1] not in attempt.finalbody:
         return None
-    before, following = attempt.finalbody[: attempt.finalbody.index(statement)], excerpt.following(life.statement)
+    following = excerpt.following(life.statement)
     is_covered = any(excerpt.is_within(life.statement, part) for part in attempt.body) or (
         attempt in following and all(map(is_quiet, following[: following.index(attempt)]))
     )
-    if not is_covered or all(map(is_quiet, before)):
+    delayed = [level for level in levels if not all(map(is_quiet, excerpt.preceding(level)))]
+    if not is_covered or len(delayed) != 1:
         return None
+    statement, before = delayed[0], excerpt.preceding(delayed[0])
     rewrite, indent = Rewrite(excerpt), excerpt.indent(statement)
-    first, last = removal.clause_line(excerpt, attempt.finalbody[0]) + 1, excerpt.last_line(before[-1])
+    first, last = excerpt.comments_above(before[0]), excerpt.last_line(before[-1])
     rewrite.indent(first, excerpt.last_line(statement), indent)
     rewrite.open(first, f"{indent}try:")
     rewrite.delete_blank_lines_after(last)

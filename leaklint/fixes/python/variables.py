@@ -58,8 +58,7 @@ def _is_rebound_before(excerpt: Excerpt, read: ast.expr, name: str, origin: ast.
         if isinstance(node, ast.With | ast.AsyncWith) and bindings(node.items, name):
             return True
         if isinstance(node, ast.stmt):
-            block = excerpt.block(node)
-            for earlier in reversed(block[: block.index(node)]):
+            for earlier in reversed(excerpt.preceding(node)):
                 if excerpt.is_within(origin, earlier):
                     return False
                 if isinstance(earlier, ast.Assign) and bindings(earlier.targets, name):
