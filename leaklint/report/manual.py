@@ -9,7 +9,7 @@ import textwrap
 from leaklint.rules.rule import Rule, all_rules
 
 _WIDTH = 80
-_HEADINGS = {"Shows": "How it shows", "Silent": "When it stays silent"}
+_HEADINGS = {"Shows": "How it shows", "Silent": "When it stays silent", "Fixed": "The fix"}
 """By a paragraph's first word. What comes before these says what goes wrong."""
 
 

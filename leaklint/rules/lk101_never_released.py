@@ -8,6 +8,9 @@ Shows as a pool whose checked-out count only rises, and as `idle` or `idle in tr
 
 Silent once the connection is returned, stored, or passed to code that cannot be seen; at module level; for
 in-memory SQLite; and where a finalizer returns the checkout at once.
+
+Fixed with the driver's `with` block, or `try` and `finally`. Adding a missing `await` is safe. A release where
+there was none is unsafe, since a lazy result may still need the connection.
 """
 
 from collections.abc import Iterator

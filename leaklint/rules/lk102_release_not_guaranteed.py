@@ -7,6 +7,10 @@ Shows as a pool that drains slowly, or all at once after an incident, and recove
 
 Silent when every feasible path releases the connection or hands it on, and on a path that ends the process.
 Logging, clock reads and plain assignments are taken not to raise.
+
+Fixed with the driver's `with` block, or `try` and `finally`; if the connection is handed on, with a release
+when an error comes first. That is safe, since only the paths that leaked change. Closing a session that was
+only committed is unsafe, since it detaches its objects.
 """
 
 from collections.abc import Iterator

@@ -6,6 +6,9 @@ the block commits and leaves the connection open.
 Shows as open handles or server connections that pile up, or as an exhausted pool.
 
 Silent if any path releases the connection, and for drivers whose `with` does close it.
+
+Fixed with `closing(...)`, or `try` and `finally`, around the block. That is safe: the block still commits, and
+there is no fix if the connection or a cursor is used after it.
 """
 
 from collections.abc import Iterator

@@ -8,6 +8,9 @@ Shows as `idle in transaction` connections that last until a garbage collection,
 silently rolled back.
 
 Silent when the generator, or what it gave, is closed by hand.
+
+Fixed by running the provider as a context manager. That is unsafe, since the code after its `yield`, which may
+commit, now runs when the block ends.
 """
 
 from collections.abc import Iterator

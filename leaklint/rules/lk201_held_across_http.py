@@ -8,6 +8,8 @@ database is idle.
 
 Silent for a session before its first query or after a commit, and for a direct connection outside a
 transaction.
+
+Fixed by hand: only you know what must stay in one transaction. `--format full` shows an example for the driver.
 """
 
 from collections.abc import Iterator

@@ -6,6 +6,9 @@ can finish.
 Shows as a service that is fine until a burst, then stalls until every acquire times out at once.
 
 Silent for different pools, for a pool with no limit, and for a session that has not queried yet.
+
+Fixed by hand, since sharing a connection also shares its transaction. `--format full` shows an example for the
+driver.
 """
 
 from collections.abc import Iterator

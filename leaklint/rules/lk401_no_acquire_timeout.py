@@ -8,6 +8,9 @@ Shows as a service that hangs with no errors while the database is idle.
 
 Silent for pools that fail or time out by default, for pools with no limit, and under an enclosing deadline.
 Queries sent through a pool's shortcuts get one finding a file.
+
+Fixed with a timeout of `acquire-timeout` seconds, where the acquire or the pool takes one. That is unsafe,
+since a long wait now raises.
 """
 
 from collections.abc import Iterator

@@ -7,6 +7,9 @@ Shows as "server closed the connection unexpectedly" on the first requests after
 
 Silent for drivers that heal by themselves, for SQLite, for a pool that its own function closes, and when
 its options cannot all be seen.
+
+Fixed with the driver's own cure. That is unsafe, since a check costs a round trip, and needs a release of the
+driver that has it.
 """
 
 from collections.abc import Iterator

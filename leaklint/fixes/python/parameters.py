@@ -155,9 +155,10 @@ class Parameters:
         if by_position and self._sql in call.args:
             append(self._rewrite, call, call.args[-1], items)
             return
-        name = require(next((place for place in places if place.isidentifier()), None))
+        names = [place for place in places if place.isidentifier()]
+        require(len(names) == 1)  # Several are those of different drivers.
         last = max([*call.args, *call.keywords], key=self._excerpt.end)
-        append(self._rewrite, call, last, [f"{name}={items[0]}"])
+        append(self._rewrite, call, last, [f"{names[0]}={items[0]}"])
 
 
 def _tuple(items: list[str]) -> str:
