@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,6 +13,7 @@ from benchmarks.bench import Bench, command, database_files, edit, forget, hook,
 from benchmarks.timing import Run, typical
 
 GROWTH_SIZES = (200, 2000)
+Lint = Callable[[], Run]
 
 
 class Line(NamedTuple):
@@ -68,46 +70,57 @@ def unchanged(bench: Bench) -> Iterator[Line]:
 def edited(bench: Bench) -> Iterator[Line]:
     """A commit gives the hook only the file that changed."""
     folder, work = bench.copy_of("corpus"), "Corpus, one database file edited"
-    command(folder, ".")
     rounds = []
     for file in database_files(folder):
-        edit(folder / file)
-        by_hook = hook(folder, [file])
-        edit(folder / file)
-        rounds.append((command(folder, "."), by_hook, bench.ruff(folder)))
+        by_hook = _after_edit(folder, file, partial(hook, folder, [file]))
+        rounds.append((_after_edit(folder, file, partial(command, folder, ".")), by_hook, bench.ruff(folder)))
     _require_same(work, [rounds[-1][0]], command(folder, "--no-cache", ".").lines, "a run with no cache")
     return _lines(work, rounds, "ruff", 2)
 
 
 def file_cold(bench: Bench) -> Iterator[Line]:
-    folder = bench.copy_of("corpus")
-    return _one_file(bench, "One database file, cold", database_files(folder), lambda _: forget(folder), 2)
+    return _one_file(bench, "One database file, cold", database_files, _with_no_cache, 2)
 
 
 def file_cached(bench: Bench) -> Iterator[Line]:
-    folder = bench.copy_of("corpus")
-    return _one_file(bench, "One database file, cached", database_files(folder), lambda f: command(folder, f), 1 / 2)
+    return _one_file(bench, "One database file, cached", database_files, _second_time, 1 / 2)
 
 
 def file_plain(bench: Bench) -> Iterator[Line]:
-    folder = bench.copy_of("corpus")
-    files = plain_files(folder)
-    yield from _one_file(bench, "One file with no database code, cold", files, lambda _: forget(folder), 1 / 2)
-    command(folder, *files)
-    yield from _one_file(bench, "One file with no database code, edited", files, lambda f: edit(folder / f), 1 / 2)
+    yield from _one_file(bench, "One file with no database code, cold", plain_files, _with_no_cache, 1 / 2)
+    yield from _one_file(bench, "One file with no database code, edited", plain_files, _after_edit, 1 / 2)
 
 
 def _one_file(
-    bench: Bench, work: str, files: list[str], prepare: Callable[[str], object], most_time: float
+    bench: Bench,
+    work: str,
+    choose: Callable[[Path], list[str]],
+    measure: Callable[[Path, str, Lint], Run],
+    most_time: float,
 ) -> Iterator[Line]:
     folder = bench.copy_of("corpus")
     rounds = []
-    for file in files * bench.repeats:
-        prepare(file)
-        by_command = command(folder, file)
-        prepare(file)
-        rounds.append((by_command, hook(folder, [file]), bench.bandit(folder, file)))
+    for file in choose(folder) * bench.repeats:
+        by_command = measure(folder, file, partial(command, folder, file))
+        by_hook = measure(folder, file, partial(hook, folder, [file]))
+        rounds.append((by_command, by_hook, bench.bandit(folder, file)))
     return _lines(work, rounds, "bandit", most_time)
+
+
+def _with_no_cache(folder: Path, file: str, lint: Lint) -> Run:
+    forget(folder)
+    return lint()
+
+
+def _second_time(folder: Path, file: str, lint: Lint) -> Run:
+    lint()
+    return lint()
+
+
+def _after_edit(folder: Path, file: str, lint: Lint) -> Run:
+    lint()
+    edit(folder / file)
+    return lint()
 
 
 def growing(bench: Bench) -> Iterator[Line]:
