@@ -200,6 +200,8 @@ MISTAKES = {
     "types.A.extends = 'B'\ntypes.B.extends = 'A'": "types.A.extends: this goes round in a circle, through acme.A",
     "types.A = { role = 'pool', names = ['a.*Pool'] }":
         "types.A.names: 'a.*Pool' gives a pool, so it must be spelled out, with no `*`",
+    "types.A.belongs-to = 'A'": "types.A.belongs-to: this must name a connection or a session",
+    "types.A.members.with.does = 'enter'": "types.A.members.with: a block cannot do 'enter' as it begins or ends",
     "[types.A": "Expected ']' at the end of a table declaration (at end of document)",
 }  # fmt: skip
 

@@ -12,6 +12,7 @@ from leaklint.knowledge.schema import Library, Member, Type
 
 _ARGUMENT_FIELDS = ("argument", "sql", "source", "timeout")
 _ARGUMENT = re.compile(r"[\w$.]+(\|[\w$.]+)*")
+_HELPERS_OF_BLOCKS = ("closing", "enter", "suppress", "unwind")
 _KINDS = {
     "StrType": ("str", "a string"),
     "BoolType": ("bool", "true or false"),
@@ -92,6 +93,8 @@ def futilities(path: Path, library: Library, types: dict[str, Type]) -> Iterator
     for title, kind in library.types.items():
         for name in kind.names:
             yield from _of_name(path, ("types", title, "names"), name, kind)
+        if kind.belongs_to and not types[kind.belongs_to].holds_connection:
+            yield KnowledgeError(path, ("types", title, "belongs-to"), "this must name a connection or a session")
         if kind.new:
             yield from _of_member(path, ("types", title, "new"), kind.new, kind)
         for name, member in kind.members.items():
@@ -115,6 +118,9 @@ def _of_member(path: Path, key: Key, member: Member, given: Type | None) -> Iter
         yield KnowledgeError(path, key, '`does = "build"` needs to give a type whose role is pool')
     if member.sql and member.does not in ("query", "network", "sql"):
         yield KnowledgeError(path, key, '`sql` needs `does = "query"`')
+    for action in (member.exit, member.does if key[-1] == "with" else None):
+        if action in _HELPERS_OF_BLOCKS:
+            yield KnowledgeError(path, key, f"a block cannot do {action!r} as it begins or ends")
     for field in _ARGUMENT_FIELDS:
         if (places := getattr(member, field)) and not _ARGUMENT.fullmatch(places):
             yield KnowledgeError(path, (*key, field), f"{places!r} does not name an argument as `0|query` does")
