@@ -22,3 +22,13 @@ def find(pool: SimpleConnectionPool, name, table):
 """
 )
 """LK101, LK102, LK301, and LK302, which is off by default."""
+
+SKIPPED_RELEASE = """\
+import asyncpg
+
+async def rename(pool: asyncpg.Pool, name):
+    conn = await pool.acquire(timeout=5)
+    await conn.execute("UPDATE teams SET name = $1", name)
+    await pool.release(conn)
+"""
+"""LK102, at line 4 and column 18."""

@@ -1,5 +1,6 @@
 import leaklint
-from tests.harness import FIXTURES, found, located
+from tests.commands import call
+from tests.harness import FIXTURES, found
 
 DEMO = FIXTURES / "demo"
 
@@ -18,8 +19,9 @@ def test_a_finding_leads_to_the_call_in_another_file():
     assert (finding.trail[-1].path, finding.trail[-1].line) == (str(DEMO / "shop" / "payments.py"), 11)
 
 
-def test_the_readme_shows_a_real_finding():
-    (finding,) = leaklint.lint([DEMO], select=["LK102"]).findings
-    ((path, line, code),) = located([finding], FIXTURES.parent)
-    readme = (FIXTURES.parent / "README.md").read_text(encoding="utf-8")
-    assert f"{path}:{line}:{finding.place.column}: {code} {finding.message}\n" in readme
+def test_the_readme_shows_a_real_finding(monkeypatch):
+    monkeypatch.chdir(FIXTURES.parent)
+    monkeypatch.setenv("COLUMNS", "120")
+    monkeypatch.setenv("NO_COLOR", "1")
+    shown = call("--format", "full", "--select", "LK102", "fixtures/demo").out.strip()
+    assert f"```text\n{shown}\n```" in (FIXTURES.parent / "README.md").read_text(encoding="utf-8")

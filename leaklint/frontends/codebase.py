@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import codecs
 import re
 from bisect import insort
 from collections import defaultdict
@@ -86,7 +87,8 @@ class Codebase:
         """Empty if the file cannot be read."""
         if path not in self._sources:
             try:
-                self._sources[path] = self._read(path).replace(b"\0", b"")  # UTF-16 is refused, but not unseen.
+                # UTF-16 is refused, but not unseen.
+                self._sources[path] = self._read(path).replace(b"\0", b"").lstrip(codecs.BOM_UTF16)
             except OSError:
                 self._sources[path] = b""
         return self._sources[path]

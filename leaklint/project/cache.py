@@ -16,6 +16,7 @@ from msgspec import Raw, Struct
 from msgspec.msgpack import decode, encode
 
 from leaklint.project.batch import Batch
+from leaklint.project.files import read_file
 from leaklint.project.findings import Finding
 
 FOLDER = ".leaklint_cache"
@@ -120,8 +121,7 @@ def stamps_of(paths: Iterable[str], since: int | None = None) -> dict[str, Stamp
 
 def _contents(path: str) -> bytes:
     try:
-        with open(path, "rb", opener=lambda name, flags: os.open(name, flags | getattr(os, "O_NONBLOCK", 0))) as file:
-            return _digest(file.read() or b"")
+        return _digest(read_file(path))
     except OSError:
         return b""
 

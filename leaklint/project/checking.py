@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import stat
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
@@ -14,12 +13,13 @@ from leaklint.analysis.subject import Analysis, Subject
 from leaklint.frontends.codebase import Codebase
 from leaklint.frontends.languages import frontend_for
 from leaklint.ir.ledger import Ledger
-from leaklint.ir.source import Site, Unreadable
+from leaklint.ir.source import Site
 from leaklint.knowledge.catalog import Catalog, load_catalog
 from leaklint.knowledge.mistakes import KnowledgeError
 from leaklint.project.batch import Batch
 from leaklint.project.deployment import environment_of
-from leaklint.project.findings import NOT_ANALYSED, UNUSED_SUPPRESSION, Finding, Place, UsageError
+from leaklint.project.files import read_file
+from leaklint.project.findings import NOT_ANALYSED, UNUSED_SUPPRESSION, Finding, Place, UsageError, not_analysed
 from leaklint.project.fixes import with_fixability
 from leaklint.project.identity import normalised_statement, qualified_name
 from leaklint.project.layout import imported_siblings
@@ -75,10 +75,7 @@ class Checker:
     def read(self, path: str) -> bytes:
         """Each file is read once, so that a run sees one version of it."""
         if path not in self._contents:
-            if not stat.S_ISREG(os.stat(path).st_mode):  # Reading a pipe would never end.
-                raise OSError(0, "not a regular file")
-            with open(path, "rb", buffering=0) as file:
-                self._contents[path] = file.readall()
+            self._contents[path] = read_file(path)
         return self._contents[path]
 
     def _read_or_nothing(self, path: str) -> bytes:
@@ -100,7 +97,7 @@ class Checker:
         subjects = analysis.subjects(path) if is_valid else []
         findings = [finding for code in sorted(codes) for finding in _findings(all_rules()[code], subjects)]
         if has_database_code or not source:
-            findings += [_not_analysed(path, fault) for fault in module.faults]
+            findings += [not_analysed(path, fault.reason, fault.line, fault.column) for fault in module.faults]
         unique = {(finding.code, finding.place.line, finding.place.column): finding for finding in reversed(findings)}
         comments = Comments(path, module.language, module.text, self.codebase.frontend.comments)
         standing = (finding for finding in comments.applied([*unique.values()], codes) if finding.code in codes)
@@ -144,11 +141,3 @@ def _findings(rule: Rule, subjects: list[Subject]) -> Iterator[Finding]:
 def _place(site: Site, label: str = "") -> Place:
     span = site.span
     return Place(site.path, span.line, span.column, span.end_line, span.end_column, label)
-
-
-def _not_analysed(path: str, fault: Unreadable) -> Finding:
-    return Finding(
-        Place(path, fault.line, fault.column, fault.line, fault.column + 1),
-        NOT_ANALYSED,
-        f"not analysed: {fault.reason}",
-    )

@@ -10,6 +10,7 @@ from leaklint.frontends.pgbouncer import Pooler, read_pooler
 from leaklint.ir.source import Unreadable
 from leaklint.knowledge.catalog import Catalog
 from leaklint.knowledge.schema import EarlyClose
+from leaklint.project.files import read_file
 from leaklint.project.findings import UsageError
 from leaklint.project.layout import Project, version_files
 from leaklint.project.settings import Settings
@@ -40,8 +41,7 @@ def environment_of(project: Project, settings: Settings, catalog: Catalog) -> En
 
 def _text(path: str) -> str:
     try:
-        with open(path, encoding="utf-8", errors="replace") as file:
-            return _COMMENT.sub("", file.read().replace("\0", ""))
+        return _COMMENT.sub("", read_file(path).decode(errors="replace").replace("\0", ""))
     except OSError:
         return ""
 
@@ -51,8 +51,7 @@ def _pooler(project: Project, settings: Settings) -> Pooler | None:
         return None if settings.pooler == "none" else Pooler(by_transaction=settings.pooler == "transaction")
     for path in project.poolers:
         try:
-            with open(path, "rb") as file:
-                return read_pooler(file.read())
+            return read_pooler(read_file(path))
         except (OSError, Unreadable) as error:
             reason = error.strerror if isinstance(error, OSError) else error
             raise UsageError(f"{path}: {reason}; mend it, or say what it is with the `pooler` setting") from error

@@ -19,7 +19,7 @@ _SKIPPED_FOLDERS = frozenset(
     ".git .hg .svn .tox .nox .eggs .venv .direnv .mypy_cache .pytest_cache .ruff_cache .leaklint_cache "
     ".ipynb_checkpoints __pycache__ __pypackages__ site-packages dist-packages node_modules".split()
 )
-_ENVIRONMENT_MARKS = ("pyvenv.cfg", "conda-meta")
+_ENVIRONMENT_MARKS = frozenset({"pyvenv.cfg", "conda-meta"})
 
 
 def language_of(path: str) -> str | None:
@@ -28,17 +28,36 @@ def language_of(path: str) -> str | None:
 
 def walk(folder: str) -> list[str]:
     """Every file below a folder that no ignore file, and no virtual environment, hides."""
-    walker = rignore.walk(
-        Path(folder), ignore_hidden=False, require_git=False, follow_links=False, should_exclude_entry=_is_skipped
-    )
-    return [path for path in map(str, walker) if path != folder]
+    unspelled: list[str] = []
 
-
-def _is_skipped(path: Path) -> bool:
-    name = path.name
-    if language_of(name):
+    def is_skipped(path: Path) -> bool:
+        if language_of(path.name):
+            return False
+        if path.name in _SKIPPED_FOLDERS or not _ENVIRONMENT_MARKS.isdisjoint(names := _names_in(path)):
+            return True
+        unspelled.extend(_not_text(str(path), names))
         return False
-    return name in _SKIPPED_FOLDERS or any(os.path.exists(f"{path}{os.sep}{mark}") for mark in _ENVIRONMENT_MARKS)
+
+    walker = rignore.walk(
+        Path(folder), ignore_hidden=False, require_git=False, follow_links=False, should_exclude_entry=is_skipped
+    )
+    found = [path for path in map(str, walker) if path != folder]
+    return [*found, *unspelled, *_not_text(folder, _names_in(folder))]
+
+
+def _names_in(folder: str | Path) -> list[str]:
+    try:
+        return os.listdir(folder)
+    except OSError:
+        return []
+
+
+def _not_text(folder: str, names: list[str]) -> Iterator[str]:
+    """rignore drops whatever has a name that is not UTF-8."""
+    for name in () if "".join(names).isascii() else names:
+        if any("\ud800" <= letter <= "\udfff" for letter in name) and not os.path.islink(folder):
+            yield (path := os.path.join(folder, name))
+            yield from (os.path.join(below, file) for below, _, files in os.walk(path) for file in files)
 
 
 class Discovery:

@@ -9,12 +9,13 @@ from leaklint.ir import nodes as ir
 from leaklint.ir.source import Site
 
 _MOST_NAMES = 16
-_LINES_OF_A_TARGET = 3
+_LINES_OF_A_TARGET = 4
+_NEAR = 300
 _NAME = re.compile(r"(?<![\w$])(?!\d)[\w$]+(?![\w$\"])")
 """Not a number, and not the prefix of a string."""
 _FIELD = re.compile(r"\{\{|\{\s*([^\W\d]\w*)")
 _TARGET = re.compile(r"\b([^\W\d]\w*)[\s)]*=(?:[\s(]|await\b)*\Z")
-_ALIAS = re.compile(r"[\s)]*as\s+(\w+)")
+_ALIAS = re.compile(r"[\s),]*as\s+(\w+)")
 
 
 def qualified_name(function: ir.Function | None) -> str:
@@ -34,8 +35,11 @@ def normalised_statement(site: Site) -> str:
     module, span = site.part.module, site.span
     lines = module.lines[span.line - 1 : span.end_line] or [""]
     earlier = module.lines[max(0, span.line - 1 - _LINES_OF_A_TARGET) : span.line - 1]
-    before = "\n".join([*earlier, lines[0][: span.column - 1]])[-200:]
-    bound = _TARGET.search(_without_literals(before, module.language)) or _ALIAS.match(lines[-1], span.end_column - 1)
+    before = "\n".join([*earlier, lines[0][: span.column - 1]])[-_NEAR:]
+    later = module.lines[span.end_line : span.end_line + _LINES_OF_A_TARGET]
+    after = "\n".join([lines[-1][span.end_column - 1 :], *later])[:_NEAR]
+    before, after = (_without_literals(code, module.language) for code in (before, after))
+    bound = _TARGET.search(before) or _ALIAS.match(after)
     expression = "\n".join([*lines[:-1], lines[-1][: span.end_column - 1]])[span.column - 1 :]
     names = _NAME.findall(_without_literals(expression, module.language))[:_MOST_NAMES]
     return " ".join([bound[1], "=", *names] if bound else names)

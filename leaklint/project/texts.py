@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 
 from leaklint.project.discovery import language_of
+from leaklint.project.files import read_file
 
 
 def language_for(path: str) -> str:
@@ -55,7 +56,7 @@ class Texts:
         return self._texts[path]
 
     def source(self, path: str) -> bytes:
-        if path not in self._sources and os.path.isfile(path):
-            with suppress(OSError), open(path, "rb") as file:
-                self._sources[path] = file.read()
+        if path not in self._sources:
+            with suppress(OSError):
+                self._sources[path] = read_file(path)
         return self._sources.get(path, b"")

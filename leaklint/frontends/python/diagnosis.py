@@ -23,5 +23,5 @@ def explained(text: str, lines_before: int, refused_at: tuple[int, int]) -> Unre
     error = first_error("\n" * lines_before + text)  # Its message may name a line.
     if isinstance(error, SyntaxError) and error.lineno:
         return Unreadable(error.msg, error.lineno, max(error.offset or 1, 1))
-    reason = "invalid syntax" if error else "the parser does not read this statement, though it is valid"
+    reason = str(error or "the parser does not read this statement, though it is valid") or "invalid syntax"
     return Unreadable(reason, refused_at[0] + lines_before, refused_at[1])

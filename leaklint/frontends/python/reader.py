@@ -22,7 +22,7 @@ _TARGETS = re.compile(r"\s*([^=(]*(?:=(?:\s*[\w.]+\s*=(?!=))*)?|\([^=]*=)")
 
 def decode(source: bytes) -> str:
     try:
-        return decode_source(source)
+        return decode_source(source.replace(b"\r\n", b"\n").replace(b"\r", b"\n"))  # It looks for a coding line by LF.
     except (SyntaxError, UnicodeError, LookupError) as error:
         raise Unreadable(f"cannot decode the file ({getattr(error, 'msg', error)})") from error
 

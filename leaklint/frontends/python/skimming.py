@@ -25,8 +25,8 @@ def imported_modules(source: bytes) -> Iterator[tuple[str, str]]:
     for module, names in _FROM_IMPORT.findall(source):
         yield module.decode(), names.decode(errors="replace")
     for match in _PLAIN_IMPORT.finditer(source):
-        before = source[max(0, match.start() - 200) : match.start()].rpartition(b"\n")[2].strip()
-        if before in (b"", b"lazy", b"\xef\xbb\xbf") or before.endswith((b":", b";")) or b"\r" in before:
+        before = source[max(0, match.start() - 200) : match.start()].replace(b"\r", b"\n").rpartition(b"\n")[2].strip()
+        if before in (b"", b"lazy", b"\xef\xbb\xbf") or before.endswith((b":", b";")):
             yield from ((name.split()[0].decode(), "") for name in match[1].split(b","))
 
 
