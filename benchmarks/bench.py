@@ -73,9 +73,12 @@ def forget(folder: Path) -> None:
 
 
 def edit(file: Path) -> None:
+    file.write_bytes(edited(file.read_bytes()))
+
+
+def edited(source: bytes) -> bytes:
     """Moves every line and adds a function, so that no earlier result for the file still holds."""
-    source = file.read_bytes()
-    file.write_bytes(b"\n%b\n\ndef edited_%d():\n    return 1\n" % (source, len(source)))
+    return b"\n%b\n\ndef edited_%d():\n    return 1\n" % (source, len(source))
 
 
 def python_files(folder: Path) -> list[str]:

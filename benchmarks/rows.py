@@ -51,7 +51,7 @@ def _cold(
         peers.append(bench.semgrep(folder))
     packages = (path for path in sorted(folder.iterdir()) if path.is_dir() and not path.name.startswith("."))
     one_by_one = frozenset(line for path in packages for line in command(folder, "--no-cache", path.name).lines)
-    _require_same(work, [*commands, *hooks], one_by_one, "the packages linted one by one")
+    require_same(work, [*commands, *hooks], one_by_one, "the packages linted one by one")
     yield Line(f"{work}: command", typical(commands), "Semgrep", typical(peers), most_time, most_memory)
     yield Line(f"{work}: hook", typical(hooks), "Semgrep", typical(peers), most_time, most_memory)
 
@@ -63,7 +63,7 @@ def unchanged(bench: Bench) -> Iterator[Line]:
     first = command(folder, ".")
     hook(folder, files)
     rounds = [(command(folder, "."), hook(folder, files), bench.ruff(folder)) for _ in range(bench.repeats)]
-    _require_same(work, [run for *ours, _ in rounds for run in ours], first.lines, "the run that filled the cache")
+    require_same(work, [run for *ours, _ in rounds for run in ours], first.lines, "the run that filled the cache")
     return _lines(work, rounds, "ruff", 1 / 2)
 
 
@@ -74,7 +74,7 @@ def edited(bench: Bench) -> Iterator[Line]:
     for file in database_files(folder):
         by_hook = _after_edit(folder, file, partial(hook, folder, [file]))
         rounds.append((_after_edit(folder, file, partial(command, folder, ".")), by_hook, bench.ruff(folder)))
-    _require_same(work, [rounds[-1][0]], command(folder, "--no-cache", ".").lines, "a run with no cache")
+    require_same(work, [rounds[-1][0]], command(folder, "--no-cache", ".").lines, "a run with no cache")
     return _lines(work, rounds, "ruff", 2)
 
 
@@ -146,7 +146,7 @@ def _lines(work: str, rounds: Sequence[tuple[Run, Run, Run]], peer: str, most_ti
     yield Line(f"{work}: hook", by_hook, peer, theirs, most_time)
 
 
-def _require_same(work: str, runs: Sequence[Run], expected: frozenset[str], reference: str) -> None:
+def require_same(work: str, runs: Sequence[Run], expected: frozenset[str], reference: str) -> None:
     """Gives only a count, since reading the findings on the untuned inputs would spoil them."""
     for run in runs:
         if differences := len(run.lines ^ expected):

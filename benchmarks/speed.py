@@ -9,8 +9,10 @@ from pathlib import Path
 
 from benchmarks import workspace
 from benchmarks.bench import Bench, command
+from benchmarks.editors import EDITOR_ROWS
 from benchmarks.rows import ROWS, Line
 
+_ROWS = ROWS | EDITOR_ROWS
 _HEADINGS = ("Work", "leaklint", "Peer", "Ratio", "Target", "Met")
 
 
@@ -44,7 +46,7 @@ def _count(argument: str) -> int:
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.speed", description=__doc__)
     add = parser.add_argument
-    add("--rows", nargs="+", choices=ROWS, default=list(ROWS), metavar="ROW", help="any of %(choices)s (default: all)")
+    add("--rows", nargs="+", choices=_ROWS, default=[*_ROWS], metavar="ROW", help="any of %(choices)s (default: all)")
     add("--repeats", type=_count, default=3, metavar="N", help="runs of each quick measurement (default: 3)")
     add("--cold-repeats", type=_count, default=1, metavar="N", help="runs of each one beside Semgrep (default: 1)")
     add("--semgrep-rules", type=Path, default=Path(__file__).with_name("semgrep.yml"), metavar="FILE")
@@ -58,7 +60,7 @@ def main() -> None:
         _print_row(_HEADINGS)
         _print_row(("---",) * len(_HEADINGS))
         for name in options.rows:
-            for line in ROWS[name](bench):
+            for line in _ROWS[name](bench):
                 _print_row(_cells(line))
 
 

@@ -30,15 +30,21 @@ def run(command: Command, folder: Path) -> Run:
     with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
         started = time.perf_counter()
         process = subprocess.Popen(command, cwd=folder, env=os.environ | {"PATH": path}, stdout=output, stderr=errors)
-        _, status, usage = os.wait4(process.pid, 0)
+        megabytes = peak_megabytes(process)
         seconds = time.perf_counter() - started
-        process.returncode = os.waitstatus_to_exitcode(status)
         output.seek(0)
         errors.seek(0)
         complaint = errors.read()
         if process.returncode not in (0, 1) or "Traceback (most recent call last)" in complaint:
             sys.exit(f"{' '.join(map(str, command[:4]))} failed with status {process.returncode}:\n{complaint}")
-        return Run(seconds, usage.ru_maxrss / _RSS_UNITS_IN_A_MEGABYTE, frozenset(output.read().splitlines()))
+        return Run(seconds, megabytes, frozenset(output.read().splitlines()))
+
+
+def peak_megabytes(process: subprocess.Popen[bytes]) -> float:
+    """Waits for it to end."""
+    _, status, usage = os.wait4(process.pid, 0)
+    process.returncode = os.waitstatus_to_exitcode(status)
+    return usage.ru_maxrss / _RSS_UNITS_IN_A_MEGABYTE
 
 
 def in_turn(commands: Iterable[Command], folder: Path) -> Run:

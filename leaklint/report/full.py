@@ -66,7 +66,7 @@ class _Picture:
         if finding.repair:
             yield from self._prose(Text(f"{' ' * self._margin} = help: ", _REPAIR), finding.repair)
         for line in finding.example.splitlines():
-            yield Text(f"{' ' * self._margin}         {printable(line)}", _REPAIR)
+            yield Text(f"{' ' * self._margin}   {self._cut(printable(line))}", _REPAIR)
         yield Text()
 
     def _is_main(self, place: Place) -> bool:
@@ -99,12 +99,13 @@ class _Picture:
         if end - indent > self._room and start - indent > self._room // 2:
             first = min(place.column for place in places) - 1
             shown, skipped = _CUT + _displayed(line[first:]).rstrip(), start - len(_CUT)
-        if cell_len(shown) > self._room:
-            shown = set_cell_size(shown, self._room - len(_CUT)) + _CUT
-        yield self._framed(str(number), Text(shown))
+        yield self._framed(str(number), Text(self._cut(shown)))
         for place, (start, end) in zip(places, ranges, strict=True):
             left = min(max(start - skipped, 0), self._room - 1)
             yield from self._underlined(place, left, max(1, min(end - start, self._room - left)))
+
+    def _cut(self, code: str) -> str:
+        return code if cell_len(code) <= self._room else set_cell_size(code, self._room - len(_CUT)) + _CUT
 
     def _underlined(self, place: Place, left: int, length: int) -> Iterator[Text]:
         mark, style = ("^", _LEVEL_STYLES[self._finding.level]) if self._is_main(place) else ("-", _STEP)
