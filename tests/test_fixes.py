@@ -1,12 +1,16 @@
 """Each case in `tests/fixes/` is a diff under `=== title: kind`. The kind is `safe`, `unsafe`, or `none` for no fix."""
 
+import ast
 import re
 from pathlib import Path
 
 import pytest
 
 import leaklint
+from leaklint.cli import main
+from leaklint.knowledge.catalog import load_catalog
 from leaklint.project.fixing import propose
+from leaklint.rules.rule import all_rules
 
 
 def cases():
@@ -50,3 +54,22 @@ def test_fixes_keep_the_spelling_of_a_file(spelling, project):
     changed = {Path(change.path).name: change.after for change in propose([root], unsafe=True).changes}
 
     assert changed == {f"app_{n}.py": spelled(after) for n, (_, after, _) in enumerate(fixable)}
+
+
+@pytest.mark.parametrize("code", ["LK201", "LK203"])
+def test_a_finding_with_no_certain_edit_shows_an_example_for_its_driver(code, project, capsys):
+    (finding,) = leaklint.lint([project({"app.py": all_rules()[code].bad})], select=[code]).findings
+
+    main(["--select", code, "--format", "full"])
+
+    assert finding.fix is None
+    assert finding.example.startswith("async with pool.acquire(")
+    assert finding.example.splitlines()[-1] in capsys.readouterr().out
+
+
+def test_every_example_parses():
+    examples = {kind.example for kind in load_catalog("python").types.values() if kind.example}
+
+    assert len(examples) > 10
+    for example in examples:
+        ast.parse(example)

@@ -138,7 +138,8 @@ class _File:
 
     def _apart(self) -> list[tuple[Finding, Fix]]:
         wanted = [f for f in self.findings if f.code in self._codes and _is_allowed(f, self._unsafe)]
-        wanted = [finding for finding in wanted if finding not in self._refused]
+        # Later findings go first, so that blocks come to nest.
+        wanted = [finding for finding in reversed(wanted) if finding not in self._refused]
         chosen: list[tuple[Finding, Fix]] = []
         taken: set[int] = set()
         for finding, fix in zip(wanted, fixes_for(wanted, self.source), strict=True):

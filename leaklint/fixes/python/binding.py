@@ -8,7 +8,7 @@ import re
 from leaklint.fixes.edits import Fix
 from leaklint.fixes.python import placeholders, queries, templates, variables
 from leaklint.fixes.python.arguments import argument_at
-from leaklint.fixes.python.excerpt import Excerpt, Uncertain, dotted, is_quiet, require
+from leaklint.fixes.python.excerpt import Excerpt, Uncertain, dotted, require
 from leaklint.fixes.python.parameters import Parameters
 from leaklint.fixes.python.placeholders import Value, expression
 from leaklint.fixes.python.rewrite import Rewrite
@@ -18,6 +18,7 @@ from leaklint.ir.source import Span
 
 _TAKES_PARAMETERS = re.compile(r"[\s(]*(?:SELECT|INSERT|UPDATE|DELETE|WITH|REPLACE|MERGE)\b", re.IGNORECASE)
 _SEVERAL_STATEMENTS = re.compile(r";\s*\S|\$\w*\$")
+_ORDERED = re.compile(r"%s|\?")
 _ESCAPING = re.compile(r"escap|quot|sanit|literal|safe|sql", re.IGNORECASE)
 
 
@@ -33,13 +34,18 @@ class _Binding:
         self.scope = excerpt.scope(call)
         self.rewrite = Rewrite(excerpt)
         self.sql = require(argument_at(call, remedy.statement))
-        self.runs = {node: templates.read(excerpt, node) for node in queries.fragments(excerpt, self.sql)}
+        self.fragments = queries.fragments(excerpt, self.sql)
+        self.clauses = queries.clauses(excerpt, self.fragments[-1])
+        self.runs = {node: templates.read(excerpt, node) for node in (*self.fragments, *self.clauses)}
 
     def fix(self) -> Fix:
         text = " ".join(placeholders.shape(run) for run in self.runs.values()).replace("\1", "")
         require(_TAKES_PARAMETERS.match(text) and not _SEVERAL_STATEMENTS.search(placeholders.outside_quotes(text)))
         values = {node: placeholders.values_in(run, self._is_unsafe) for node, run in self.runs.items()}
         require(any(self._is_unsafe(hole) for found in values.values() for v in found for hole in v.holes))
+        if any(values[clause] for clause in self.clauses):
+            # Where the clauses stand among other values is not worked out, so there must be none.
+            require(not any(values[node] or _ORDERED.search(self._outside_quotes(node)) for node in self.fragments))
         parameters = Parameters(self.rewrite, self.call, self.sql, self.remedy, text)
         doubles = parameters.makes_percent_special
         for node, run in self.runs.items():
@@ -61,7 +67,7 @@ class _Binding:
 
     def _placeholder(self, node: ast.expr, run: list[Piece], value: Value, parameters: Parameters) -> list[Piece]:
         before, after = placeholders.shape(run[: value.start]), placeholders.shape(run[value.end :])
-        is_conditional = not self._always_runs(node)
+        is_conditional = node in self.clauses or not self._always_runs(node)
         if value.is_list:
             items = require(self._listed(value.holes[0]))
             require(not is_conditional and not self._is_rebound(items, node))
@@ -70,18 +76,24 @@ class _Binding:
         for hole in value.holes:
             require(not self._is_sql_already(expression(hole.code)))
         if is_conditional:
-            return parameters.add_after(self.excerpt.statement(node), value.code, after)
+            require(not _ORDERED.search(self._outside_quotes(node)))
+            earlier = " ".join(map(self._outside_quotes, self._before(node)))
+            return parameters.add_after(self.excerpt.statement(node), value.code, earlier)
         require(self._can_move(value.code, node))
         return parameters.add(value.code, self._earlier(node) + before, after)
 
-    def _earlier(self, node: ast.expr) -> str:
+    def _before(self, node: ast.expr) -> list[ast.expr]:
         nodes = list(self.runs)
-        earlier = nodes[: nodes.index(node)]
-        text = " ".join(placeholders.shape(self.runs[other]) for other in earlier)
+        return nodes[: nodes.index(node)]
+
+    def _outside_quotes(self, node: ast.expr) -> str:
+        return placeholders.outside_quotes(placeholders.shape(self.runs[node]))
+
+    def _earlier(self, node: ast.expr) -> str:
         # A placeholder that is there only on some paths leaves the position of a later one unknown.
-        maybe = " ".join(placeholders.shape(self.runs[other]) for other in earlier if not self._always_runs(other))
-        require(not re.search(r"%s|\?", placeholders.outside_quotes(maybe)))
-        return text
+        maybe = (other for other in self._before(node) if not self._always_runs(other))
+        require(not any(_ORDERED.search(self._outside_quotes(other)) for other in maybe))
+        return " ".join(map(self._outside_quotes, self._before(node)))
 
     def _always_runs(self, node: ast.expr) -> bool:
         statement = self.excerpt.statement(node)
@@ -92,12 +104,16 @@ class _Binding:
         excerpt = self.excerpt
         origin, statement = excerpt.statement(node), excerpt.statement(self.call)
         is_next = origin is statement or excerpt.following(origin)[:1] == [statement]
-        in_new_loop = any(
-            isinstance(outer, variables.LOOPS) and not excerpt.is_within(origin, outer)
-            for outer in excerpt.ancestors(self.call)
+        loops = (outer for outer in excerpt.ancestors(self.call) if isinstance(outer, variables.LOOPS))
+        if not all(excerpt.is_within(origin, loop) for loop in loops):
+            return code.isidentifier() and not variables.bindings(excerpt.following(origin), code)
+        # An item, or what a call gives, may be changed by any use of the object that it comes from.
+        roots = (
+            [] if dotted(expression(code)) else [n.id for n in ast.walk(expression(code)) if isinstance(n, ast.Name)]
         )
-        is_steady = is_quiet(expression(code)) or not in_new_loop
-        return is_next or (is_steady and not self._is_rebound(code, node))
+        uses = (excerpt.start(read) for read in variables.reads([self.scope], roots))
+        is_touched = any(excerpt.end(origin) < use < excerpt.start(self.call) for use in uses)
+        return is_next or not (is_touched or self._is_rebound(code, node))
 
     def _is_rebound(self, code: str, node: ast.expr) -> bool:
         start = self.excerpt.start

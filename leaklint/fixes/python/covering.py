@@ -150,6 +150,7 @@ class Cover:
         finals = [part for outer in excerpt.ancestors(release) for part in getattr(outer, "finalbody", ())]
         gone = set(variables.walk([release, *self.removed, *filter(None, [self.last])]))
         later = [read for read in self.life.reads if read not in gone and excerpt.start(read) > excerpt.start(release)]
+        later = [read for read in later if not variables.are_alternatives(excerpt, release, read)]
         in_loop = any(isinstance(outer, variables.LOOPS) and self._has(outer) for outer in excerpt.ancestors(release))
         if leaves:
             return bool(set(later) & set(variables.walk([*excerpt.following(release), *finals])))

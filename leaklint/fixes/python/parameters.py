@@ -60,32 +60,45 @@ class Parameters:
         self._ordered.append((outside_quotes(before).count(self._style), f"*{items}"))
         return [Hole(f"', '.join(['{self._style}'] * len({items}))")]
 
-    def add_after(self, statement: ast.stmt, code: str, after: str) -> list[Piece]:
+    def add_after(self, statement: ast.stmt, code: str, before: str) -> list[Piece]:
         """For a value in a statement that may not run: it joins the parameters when its text does."""
-        require("name" not in self._style and not self._ordered and self._style not in outside_quotes(after))
+        require("name" not in self._style and not self._ordered)
         earlier = self._rewrite.added_after(statement)
         self._collected = self._collected or self._list_for(statement)
         line = f"{self._excerpt.indent(statement)}{self._collected}.append({code})"
         self._rewrite.add_lines(self._excerpt.last_line(statement) + 1, line)
         if self._style == "$1":
+            # A value that is added later has a number already, which this one would take.
+            require(self._collected_before(statement) == self._collected_before(self._excerpt.statement(self._call)))
+            require(self._collected_before(statement) >= max(map(int, re.findall(r"\$(\d+)", self._text)), default=0))
             return [*characters("$"), Hole(f"len({self._collected}) + {earlier + 1}")]
-        # The old values of this branch would have to be put in order with the new.
-        siblings = (other for other in self._excerpt.block(statement) if other is not statement)
-        require(self._given is None or not variables.reads(siblings, [self._collected]))
+        require(self._given is None or self._collected_before(statement) == before.count(self._style))
         return characters(self._style)
+
+    def _collected_before(self, statement: ast.stmt) -> int:
+        """How many values the source puts in the list above a statement."""
+        count = 0
+        for node in ast.walk(self._excerpt.scope(statement)):
+            match node:
+                case ast.Assign([target], ast.List(items)) | ast.AnnAssign(target, _, ast.List(items)):
+                    count += len(items) * (dotted(target) == self._collected)
+                case ast.Attribute(target, method) if dotted(target) == self._collected:
+                    require(method == "append")
+                    count += node.lineno < statement.lineno
+        return count
 
     def _list_for(self, statement: ast.stmt) -> str:
         """The list that the call is given, or a new one."""
         excerpt, call = self._excerpt, self._call
         outer = (statement, *(node for node in excerpt.ancestors(statement) if isinstance(node, ast.stmt)))
+        # The list must start afresh wherever the text does.
         branch = next(s for s in outer if any(excerpt.is_within(call, later) for later in excerpt.following(s)))
         given = call.args[1] if self._is_spread and len(call.args) == 2 else self._given
         if given is None:
-            if len(call.args) > 1 or not isinstance(statement, ast.AugAssign):
-                raise Uncertain
+            require(len(call.args) <= 1)
             name = excerpt.fresh_name("params", call)
             origins = (s for s in excerpt.block(branch) if isinstance(s, ast.Assign) and s.lineno < branch.lineno)
-            made = require([s for s in origins if variables.bindings(s.targets, dotted(statement.target))])[-1]
+            made = require([s for s in origins if variables.bindings(s.targets, _extended_by(statement))])[-1]
             self._rewrite.add_lines(excerpt.last_line(made) + 1, f"{excerpt.indent(made)}{name} = []")
             self._pass([f"*{name}"] if self._is_spread else [name])
             return name
@@ -169,3 +182,10 @@ def _tuple(items: list[str]) -> str:
 
 def _is_length(node: ast.AST) -> bool:
     return isinstance(node, ast.Call) and dotted(node.func) == "len"
+
+
+def _extended_by(statement: ast.stmt) -> str:
+    match statement:
+        case ast.AugAssign(target) | ast.Expr(ast.Call(ast.Attribute(target))):
+            return dotted(target)
+    raise Uncertain

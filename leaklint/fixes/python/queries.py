@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import re
 
 from leaklint.fixes.python import templates, variables
 from leaklint.fixes.python.excerpt import Excerpt, Uncertain, dotted, require
@@ -53,3 +54,29 @@ def _require_one_use(excerpt: Excerpt, origin: ast.stmt, name: str, use: ast.exp
         require(read is use or any(callee.rpartition(".")[2] in _LOGGING for callee in calls))
     loops = [node for node in excerpt.ancestors(use) if isinstance(node, variables.LOOPS)]
     require(all(excerpt.is_within(origin, loop) or not variables.bindings([loop], name) for loop in loops))
+
+
+def clauses(excerpt: Excerpt, fragment: ast.expr) -> list[ast.expr]:
+    """The texts that are appended to a list which the fragment joins, and which serves nothing else."""
+    joins = (node for node in ast.walk(fragment) if isinstance(node, ast.Call) and _is_join(node))
+    names = [name for join in joins if (name := dotted(join.args[0]))]
+    scope = excerpt.scope(fragment)
+    match [excerpt.parent(binding) for name in names for binding in variables.bindings([scope], name)]:
+        case [ast.Assign(_, ast.List(items)) | ast.AnnAssign(_, _, ast.List(items))] if len(names) == 1:
+            if not all(isinstance(item, ast.Constant) and not re.search("[?%$]", str(item.value)) for item in items):
+                return []
+        case _:
+            return []
+    found = []
+    for read in sorted(variables.reads([scope], names), key=excerpt.start):
+        match excerpt.statement(read):
+            case ast.Expr(ast.Call(ast.Attribute(receiver, "append"), [clause])) if receiver is read:
+                found.append(clause)
+            case _ if not (excerpt.is_within(read, fragment) or isinstance(excerpt.parent(read), ast.If)):
+                return []
+    is_plain = all(templates.is_text(clause) and excerpt.start(clause) < excerpt.start(fragment) for clause in found)
+    return found if is_plain else []
+
+
+def _is_join(call: ast.Call) -> bool:
+    return isinstance(call.func, ast.Attribute) and call.func.attr == "join" and len(call.args) == 1

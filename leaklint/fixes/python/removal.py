@@ -31,15 +31,14 @@ def ends_region(excerpt: Excerpt, statement: ast.stmt, region: list[ast.stmt], m
         if statement in region:
             return True
         outer = excerpt.statement(excerpt.parent(statement))
-        if not _leaves_quietly(excerpt, statement, outer, is_leaving):
+        if not _leaves_quietly(excerpt, statement, outer, is_leaving, method):
             return False
         statement = outer
 
 
 def _is_release(statement: ast.stmt, method: str) -> bool:
-    """Whether it gives some connection back to a pool."""
     match statement:
-        case ast.Expr(ast.Call(ast.Attribute(_, name), [_]) | ast.Await(ast.Call(ast.Attribute(_, name), [_]))):
+        case ast.Expr(ast.Call(ast.Attribute(_, name)) | ast.Await(ast.Call(ast.Attribute(_, name)))):
             return name == method
     return False
 
@@ -49,7 +48,7 @@ def _is_plain_raise(statement: ast.stmt) -> bool:
     return isinstance(error, ast.Call) and all(map(is_quiet, [error.func, *error.args, *error.keywords]))
 
 
-def _leaves_quietly(excerpt: Excerpt, statement: ast.stmt, outer: ast.stmt, is_leaving: bool) -> bool:
+def _leaves_quietly(excerpt: Excerpt, statement: ast.stmt, outer: ast.stmt, is_leaving: bool, method: str) -> bool:
     if isinstance(outer, LOOPS):
         return is_leaving
     if not isinstance(outer, ast.Try):
@@ -59,7 +58,7 @@ def _leaves_quietly(excerpt: Excerpt, statement: ast.stmt, outer: ast.stmt, is_l
         raises = any(isinstance(sibling, ast.Raise) for sibling in excerpt.following(statement))
         later += [line for handler in outer.handlers for line in handler.body if raises]
         later += [] if is_leaving else outer.orelse
-    return all(map(is_quiet, later))
+    return all(is_quiet(line) or _is_release(line, method) for line in later)
 
 
 def can_remove(excerpt: Excerpt, statement: ast.stmt) -> bool:

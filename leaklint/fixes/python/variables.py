@@ -8,6 +8,7 @@ from collections.abc import Collection, Iterable, Iterator
 from leaklint.fixes.python.excerpt import FUNCTIONS, Excerpt, dotted
 
 LOOPS = (ast.For, ast.AsyncFor, ast.While)
+_LAZY = frozenset({"map", "filter", "zip", "enumerate", "iter", "chain", "islice"})
 
 
 def walk(nodes: Iterable[ast.AST]) -> Iterator[ast.AST]:
@@ -95,6 +96,22 @@ def is_given_away(excerpt: Excerpt, read: ast.expr) -> bool:
 
 
 def is_read_later(excerpt: Excerpt, read: ast.expr, scope: ast.AST) -> bool:
-    """Whether the read is in a closure, or in a generator expression that is given away: these may run at any time."""
-    lazy = (node for node in excerpt.ancestors(read) if isinstance(node, ast.GeneratorExp))
+    """Whether the read is in a closure, or in a lazy iterator that is given away: these may run at any time."""
+    lazy = (
+        node for node in excerpt.ancestors(read) if isinstance(node, ast.GeneratorExp | ast.Call) and _is_lazy(node)
+    )
     return excerpt.scope(read) is not scope or any(is_given_away(excerpt, node) for node in lazy)
+
+
+def _is_lazy(node: ast.GeneratorExp | ast.Call) -> bool:
+    return isinstance(node, ast.GeneratorExp) or dotted(node.func).rpartition(".")[2] in _LAZY
+
+
+def are_alternatives(excerpt: Excerpt, first: ast.AST, second: ast.AST) -> bool:
+    """Whether they are in different arms of one `if`, or of the handlers and `else` of one `try`."""
+    fork = next(node for node in excerpt.ancestors(first) if excerpt.is_within(second, node))
+    if isinstance(fork, ast.Try):
+        arms = [*(handler.body for handler in fork.handlers), fork.orelse]
+    else:
+        arms = [fork.body, fork.orelse] if isinstance(fork, ast.If) else []
+    return sum(not {first, second}.isdisjoint(walk(arm)) for arm in arms) == 2
