@@ -15,13 +15,12 @@ import sqlalchemy
 from sqlalchemy.ext.asyncio import create_async_engine
 
 from leaklint.project.fixing import propose
+from tests.drivers import BRIEF, DRY, finished, url
 from tests.postgres import end_clients, postgres  # noqa: F401
 
 # ruff: noqa: F811
 
 SIZE = 2
-BRIEF = 0.2
-"""How long a test lets a full pool wait. Nothing depends on how fast anything is."""
 TABLE = """
     CREATE TABLE birds (name text, ring integer);
     INSERT INTO birds VALUES ('wren', 1), ('rook', 2), ('o''o', 3), ('100% owl', 4)
@@ -64,14 +63,6 @@ def versions(project):
     return before_and_after
 
 
-def url(server, driver):
-    return server.dsn.replace("postgresql", f"postgresql+{driver}", 1)
-
-
-async def finished(result):
-    return await result if hasattr(result, "__await__") else result
-
-
 @asynccontextmanager
 async def pool_of(driver, server):
     """A small pool. asyncpg's has no timeout of its own, so the programs give theirs."""
@@ -88,10 +79,10 @@ async def pool_of(driver, server):
             pool = psycopg2.pool.ThreadedConnectionPool(SIZE, SIZE, server.dsn)
             close = pool.closeall
         case "sqlalchemy":
-            pool = sqlalchemy.create_engine(url(server, "psycopg2"), **limits)
+            pool = sqlalchemy.create_engine(url(server.dsn, "psycopg2"), **limits)
             close = pool.dispose
         case "sqlalchemy-async":
-            pool = create_async_engine(url(server, "asyncpg"), **limits)
+            pool = create_async_engine(url(server.dsn, "asyncpg"), **limits)
             close = pool.dispose
     try:
         yield pool
@@ -99,7 +90,6 @@ async def pool_of(driver, server):
         await finished(close())
 
 
-DRY = (asyncio.TimeoutError, psycopg_pool.PoolTimeout, psycopg2.pool.PoolError, sqlalchemy.exc.TimeoutError)
 LEAKS = {
     ("asyncpg", "LK101"): """
         async def share(pool: asyncpg.Pool, n):

@@ -18,22 +18,13 @@ from sqlalchemy.ext.asyncio import AsyncSession, create_async_engine
 from sqlalchemy.orm import Session
 
 from leaklint.knowledge.catalog import load_catalog
+from tests.drivers import BRIEF, DRY, finished, url
 from tests.postgres import end_clients, postgres  # noqa: F401
 
 # ruff: noqa: F811
 
 pytestmark = pytest.mark.filterwarnings("ignore")  # The drivers complain of what is done to them here.
 CATALOG = load_catalog("python")
-BRIEF = 0.2
-DRY = (asyncio.TimeoutError, psycopg_pool.PoolTimeout, psycopg2.pool.PoolError, sqlalchemy.exc.TimeoutError)
-
-
-async def finished(result):
-    return await result if inspect.isawaitable(result) else result
-
-
-def url(dsn, driver):
-    return dsn.replace("postgresql", f"postgresql+{driver}", 1)
 
 
 async def execute(conn, sql):
@@ -46,6 +37,11 @@ async def psycopg_pool_of(kind, dsn, **options):
     pool = kind(dsn, min_size=1, open=False, **options)
     await finished(pool.open(wait=True))
     return pool
+
+
+def patience(pool):
+    """A pool that has had its connection back may need time to replace it."""
+    return 30 if pool.get_stats().get("returns_bad") else BRIEF
 
 
 def engine_of(create, driver):
@@ -68,10 +64,12 @@ SUBJECTS = {
         "asyncpg.Pool",
     ),
     "psycopg.Checkout": Subject(
-        lambda pool: pool.getconn(BRIEF), lambda dsn: psycopg_pool_of(psycopg_pool.ConnectionPool, dsn), "psycopg.Pool"
+        lambda pool: pool.getconn(patience(pool)),
+        lambda dsn: psycopg_pool_of(psycopg_pool.ConnectionPool, dsn),
+        "psycopg.Pool",
     ),
     "psycopg.AsyncCheckout": Subject(
-        lambda pool: pool.getconn(BRIEF),
+        lambda pool: pool.getconn(patience(pool)),
         lambda dsn: psycopg_pool_of(psycopg_pool.AsyncConnectionPool, dsn),
         "psycopg.AsyncPool",
     ),
