@@ -9,7 +9,7 @@ each_rule = pytest.mark.parametrize("rule", all_rules().values(), ids=all_rules(
 
 
 def codes_in(example, rule, project, **options):
-    root = project({"leaklint.toml": rule.settings, **rule.other_files, "example.py": example})
+    root = project({"leaklint.toml": rule.settings, **rule.other_files, rule.example_file: example})
     return {code for _, _, code in found(root, **options)}
 
 

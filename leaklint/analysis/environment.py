@@ -6,6 +6,8 @@ from msgspec import Struct
 
 from leaklint.frontends.pgbouncer import Pooler
 
+POOLER_FLAG = "pgbouncer=true"
+
 
 class Environment(Struct, frozen=True):
     budget: int | None = None
@@ -14,6 +16,10 @@ class Environment(Struct, frozen=True):
     pooler: Pooler | None = None
     closes_dependencies_early: bool = False
     forks_by_default: bool = True
+    reloaded_folders: tuple[str, ...] = ()
+    """A development server runs the modules here again, and all that they import."""
+    pooler_variables: tuple[str, ...] = ()
+    """The environment variables whose URL says that it leads to a pooler."""
 
     @property
     def limit(self) -> int | None:

@@ -59,6 +59,7 @@ class _Linker:
         self.reads: list[ir.Name] = []
         self.inner_reads: list[ir.Name] = []
         self.context: ir.Context | None = None
+        self.skips: dict[ir.Block, tuple[int, list[Changes]]] = {}
 
     def link(self) -> Links:
         for parameter in self.function.parameters:
@@ -201,6 +202,18 @@ class _Linker:
     def on_Jump(self, node: ir.Jump) -> bool:
         return False
 
+    def on_Block(self, node: ir.Block) -> bool:
+        mark, branches = self.skips[node] = len(self.trail), list[Changes]()
+        goes_on = self.block(node.body)
+        changes = self.undo(mark)
+        self.join([*branches, changes] if goes_on else branches)
+        return goes_on or bool(branches)
+
+    def on_Skip(self, node: ir.Skip) -> bool:
+        mark, branches = self.skips[node.block]
+        branches.append({name: definition for name, _, definition in self.trail[mark:]})
+        return False
+
     def on_If(self, node: ir.If) -> bool:
         self.read(node.test)
         branches = []
@@ -297,7 +310,7 @@ class _Linker:
 
     def read_Bind(self, node: ir.Bind) -> None:
         self.read(node.value)
-        self.bind(node.target.id, node.value)
+        self.assign(node.target, node.value)
 
     def read_Choice(self, node: ir.Choice) -> None:
         self.on_If(ir.If(node.test, [ir.Evaluate(node.then)], [ir.Evaluate(node.otherwise)]))

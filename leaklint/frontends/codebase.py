@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import codecs
+import os
 import re
 from bisect import insort
 from collections import defaultdict
@@ -12,7 +13,13 @@ from functools import cached_property
 from leaklint.frontends.languages import frontend_for
 from leaklint.ir.ledger import Ledger
 from leaklint.ir.source import Module, Part, Unreadable
-from leaklint.ir.words import vocabulary
+from leaklint.ir.words import first_word, vocabulary
+
+
+def stem_of(path: str) -> str:
+    """The word by which other files import this one."""
+    stem = os.path.splitext(os.path.basename(path))[0]
+    return first_word(os.path.basename(os.path.dirname(path)) if stem in ("__init__", "index") else stem)
 
 
 class Codebase:
@@ -88,7 +95,8 @@ class Codebase:
         if path not in self._sources:
             try:
                 # UTF-16 is refused, but not unseen.
-                self._sources[path] = self._read(path).replace(b"\0", b"").lstrip(codecs.BOM_UTF16)
+                source = self._read(path).replace(b"\0", b"").lstrip(codecs.BOM_UTF16)
+                self._sources[path] = self.frontend.searchable(source)
             except OSError:
                 self._sources[path] = b""
         return self._sources[path]
@@ -146,7 +154,7 @@ class Codebase:
 
     def files_importing(self, module: str) -> list[str]:
         """Files that may import this top-level module, or something in it."""
-        mentions = self.with_word(next(iter(re.findall(r"\w+", module)), module))
+        mentions = self.with_word(first_word(module))
         return [
             path
             for path in mentions
@@ -171,7 +179,7 @@ class Codebase:
         importers: dict[str, list[str]] = {}
         for path in self.spelling("port *", list(self.files)):
             for name in (module for module, names in self._imported_modules(path) if names.startswith("*")):
-                importers.setdefault(re.split(r"[./]", name)[-1], []).append(path)
+                importers.setdefault(first_word(name.rpartition("/" if "/" in name else ".")[2]), []).append(path)
         return importers
 
     def _imported_modules(self, path: str) -> list[tuple[str, str]]:

@@ -26,9 +26,28 @@ class Frontend(Struct, frozen=True):
     """From a file's bytes, each module that it may import, and the text that lists the names it takes."""
     imports: Callable[[str, Sequence[str], Collection[str], Collection[str]], Imports]
     """From the project's root, further roots, its files, and the libraries that we know."""
+    searchable: Callable[[bytes], bytes] = bytes
+    """A file's bytes as searches should see them."""
 
 
 def frontend_for(language: str) -> Frontend:
+    return _javascript() if language == "javascript" else _python()
+
+
+def _javascript() -> Frontend:
+    from leaklint.frontends.javascript import imports, reader, skimming
+
+    return Frontend(
+        reader.read_module,
+        reader.check_syntax,
+        skimming.comments,
+        skimming.imported_modules,
+        imports.ImportFinder,
+        skimming.searchable,
+    )
+
+
+def _python() -> Frontend:
     from leaklint.frontends.python import imports, outline, reader, skimming
 
     return Frontend(

@@ -9,6 +9,11 @@ from msgspec import Struct, field
 
 from leaklint.ir.source import Body, Part, Site, Span
 
+WHOLE = "<whole>"
+"""A module that binds this name is, to its importers, that value."""
+DEFAULT = "default"
+"""The member that stands for the module itself, unless the module has one of that name."""
+
 
 class Expr(Struct, eq=False):
     pass
@@ -84,12 +89,16 @@ class Text(Expr):
 
 
 Operator = Literal[
-    "+", "%", "*", "/", "|", "arithmetic", "number", "not", "and", "or", "is", "==", "in", "<", "slice", "other"
-]
+    "+", "%", "*", "/", "|", "arithmetic", "number", "not", "and", "or", "is", "==", "in", "<", "slice",
+    "bound", "other",
+]  # fmt: skip
 
 
 class Operation(Expr):
-    """`number` formats its operand as one. `other` evaluates its operands and gives something unknown."""
+    """`number` makes one of its operand. `bound` is a hole that is sent apart from its text.
+
+    `other` evaluates its operands and gives something unknown.
+    """
 
     operator: Operator
     operands: list[Expr]
@@ -109,6 +118,8 @@ class Mapping(Expr):
     entries: list[tuple[Expr | None, Expr]]
     """A key of None spreads its value."""
     site: Site
+    has_attributes: bool = False
+    """Whether its keys are also its attributes."""
 
 
 class Clause(Struct, eq=False):
@@ -128,7 +139,7 @@ class Comprehension(Expr):
 class Bind(Expr):
     """An assignment that is also a value."""
 
-    target: Name
+    target: Expr
     value: Expr
 
 
@@ -256,6 +267,16 @@ class Raise(Stmt):
 class Jump(Stmt):
     kind: Literal["break", "continue"]
     site: Site
+
+
+class Block(Stmt):
+    """Statements that a `Skip` can leave."""
+
+    body: list[Stmt]
+
+
+class Skip(Stmt):
+    block: Block
 
 
 class If(Stmt):

@@ -37,6 +37,14 @@ class Catalog:
         """The top-level modules that are surely not the project's own."""
         self._dotted = Patterns(self.names)
         self._last_names = Patterns(name.rpartition(".")[2] for name in self._overriding)
+        self.promises = any(library.promises for library in libraries.values())
+        self.calling_back = frozenset(
+            name.rpartition(".")[2]
+            for members in (self.names, *(kind.members for kind in self.types.values()))
+            for name, member in members.items()
+            if self.promises and (member.passes or (member.callback and member.does == "acquire"))
+        )
+        """The names of the calls that pass a connection or a request to a function written as their argument."""
         self.telling_verbs = frozenset(verb for library in libraries.values() for verb in library.telling_verbs)
 
     def _index(self, stem: str, library: Library) -> None:

@@ -9,7 +9,7 @@ from msgspec import Struct
 Action = Literal[
     # Connections and pools
     "build", "acquire", "hold", "release", "close-pool", "query", "write", "begin", "savepoint", "commit",
-    "rollback", "autocommit", "is-open", "is-closed", "detach", "listen", "migrate",
+    "rollback", "autocommit", "is-open", "is-closed", "detach", "listen", "migrate", "connect", "discard",
     # SQL text
     "sql", "compose", "same-text", "substitute",
     # Waiting
@@ -28,7 +28,8 @@ Action = Literal[
 ]  # fmt: skip
 
 Hazard = Literal[
-    "endless-wait", "dead-connections", "unverified-tls", "no-statement-timeout", "pooler", "prepared-statements"
+    "endless-wait", "dead-connections", "unverified-tls", "no-statement-timeout", "pooler", "prepared-statements",
+    "pooled-migrations",
 ]  # fmt: skip
 
 
@@ -66,6 +67,10 @@ class Member(Table):
     sql: str = ""
     parameters: str = ""
     """The argument that holds the values bound to `sql`, or `*` if they follow it one by one."""
+    sql_key: str = ""
+    """Where `sql` may be a mapping, the key that has the text."""
+    prepares: str = ""
+    """The option that makes the statement a named one, which the server session keeps."""
     statement: str = ""
     """The SQL that it sends of its own accord."""
     commits: bool = False
@@ -81,6 +86,16 @@ class Member(Table):
     injects_by_name: bool = False
     closes_early: bool = False
     """For a route, whether its dependencies are closed before streams and background tasks run."""
+    serverless: bool = False
+    """For a route or a job, whether each concurrent call has a process of its own."""
+    callback: Literal["", "outcome", "block"] = ""
+    """What it does with a function: calls it with `(error, result, release)`, or runs it in the transaction."""
+    begins: bool = False
+    """Whether what it acquires is an open transaction."""
+    lazy: bool = False
+    """Whether it only builds a query, which runs once it is awaited."""
+    joins: str = ""
+    """The option that gives it a transaction to run in, so that it takes no connection."""
     cases: list[Case] = []
 
 
@@ -102,6 +117,9 @@ class Size(Table):
     option: str
     default: int | None = None
     ticks_per_second: int = 1
+    zero_is_default: bool = False
+    in_url: bool = False
+    """Whether the option is a parameter of the URL."""
 
     @property
     def name(self) -> str:
@@ -131,6 +149,10 @@ class Type(Table):
     cleanup_repair: str = ""
     """Set if nothing closes it when its thread or request ends."""
     holding_repair: str = ""
+    rollback_repair: str = ""
+    nested_repair: str = ""
+    connects_later: bool = False
+    """Whether it holds nothing until a method `connect`s it."""
     example: str = ""
     """A few lines that read `row` through `conn`, and hold a connection no longer than that takes."""
     released_by: str = "close"
@@ -160,6 +182,11 @@ class Type(Table):
     size: list[Size] = []
     opens: Size | None = None
     idle_timeout: Size | None = None
+    acquire_timeout: Size | None = None
+    reconnects: bool = False
+    """Whether a query after it was closed opens it again."""
+    joined_by_word: str = ""
+    """A word that, anywhere in the project, shows that queries find the open transaction by themselves."""
     is_sql: bool = True
     dialect: str = ""
     is_global: bool = False
@@ -195,6 +222,7 @@ class Handler(Table):
     parameters: list[str] = []
     request: str = ""
     """The type of the first of them."""
+    is_default_export: bool = False
     serverless: bool = False
 
 
@@ -213,6 +241,13 @@ class EarlyClose(Table):
     before: str
 
 
+class Reloads(Table):
+    """A development server that runs modules again: the package that brings it, and where its modules start."""
+
+    package: str
+    folders: list[str]
+
+
 class Library(Table):
     format: Literal[1] = 1
     language: Literal["python", "javascript"] = "python"
@@ -228,3 +263,6 @@ class Library(Table):
     handlers: list[Handler] = []
     settings: list[Setting] = []
     closes_early: EarlyClose | None = None
+    reloads: Reloads | None = None
+    promises: bool = False
+    """Of a language: async calls start at once, fail only where they are awaited, and are never cancelled."""

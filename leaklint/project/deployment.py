@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Iterator
 
-from leaklint.analysis.environment import Environment
+from leaklint.analysis.environment import POOLER_FLAG, Environment
+from leaklint.frontends.manifests import read_json, table
 from leaklint.frontends.pgbouncer import Pooler, read_pooler
 from leaklint.ir.source import Unreadable
 from leaklint.knowledge.catalog import Catalog
@@ -18,6 +20,7 @@ from leaklint.project.settings import Settings
 _SPECIFIERS = r"(?:\s*(?:[=~!<>]=|[<>^~]|===)\s*[\d.*]+,?)+"
 _COMMENT = re.compile(r"(?<!\S)#.*")
 _PYTHON = re.compile(r"""requires-python\s*=\s*["'][^"']*?(?:>=|~=|==)\s*3\.(\d+)""")
+_POOLED = re.compile(rf"^[ \t]*(?:export\s+)?(\w+)[ \t]*=[^#\n]*[?&]{POOLER_FLAG}", re.MULTILINE)
 _FIRST_PYTHON_THAT_SPAWNS = 14
 
 
@@ -36,7 +39,16 @@ def environment_of(project: Project, settings: Settings, catalog: Catalog) -> En
         pooler=_pooler(project, settings),
         closes_dependencies_early=any(_is_pinned_within(early, texts) for early in ranges),
         forks_by_default=oldest_python < _FIRST_PYTHON_THAT_SPAWNS,
+        reloaded_folders=tuple(_reloaded_folders(project.root, catalog)),
+        pooler_variables=tuple(name for path in project.variable_files for name in _POOLED.findall(_text(path))),
     )
+
+
+def _reloaded_folders(root: str, catalog: Catalog) -> Iterator[str]:
+    for reloads in (library.reloads for library in catalog.libraries.values() if library.reloads):
+        manifest = read_json(os.path.join(root, "package.json"))
+        if any(reloads.package in table(manifest, key) for key in ("dependencies", "devDependencies")):
+            yield from (os.path.join(root, *folder.split("/")) for folder in reloads.folders)
 
 
 def _text(path: str) -> str:
@@ -86,10 +98,10 @@ def _requirements(package: str, text: str) -> Iterator[str]:
     flags = re.IGNORECASE | re.MULTILINE
     for version in re.findall(rf'^name = "{package}"\s+version = "([\d.]+)"', text, flags):
         yield f"=={version}"
-    table = rf'^\s*"?{package}"?\s*[=:]\s*(?:\{{[^}}]*?version"?\s*[=:]\s*)?"({_SPECIFIERS}|[\d.*]+)"'
+    in_table = rf'^\s*"?{package}"?\s*[=:]\s*(?:\{{[^}}]*?version"?\s*[=:]\s*)?"({_SPECIFIERS}|[\d.*]+)"'
     for wanted in (
         *re.findall(rf"(?<![\w-]){package}(?:\[[^\]]*\])?\s*\(?({_SPECIFIERS})", text, flags),
-        *re.findall(table, text, flags),
+        *re.findall(in_table, text, flags),
     ):
         # Poetry's `^0.115` and `~0.115` both keep the minor version.
         yield re.sub(

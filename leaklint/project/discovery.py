@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
@@ -13,7 +14,14 @@ from leaklint.project.globs import Globs
 from leaklint.project.settings import Config, Configs, Overrides
 from leaklint.project.spelling import did_you_mean
 
-LANGUAGES = {".py": "python", ".pyw": "python"}
+LANGUAGES = {
+    **dict.fromkeys((".py", ".pyw"), "python"),
+    **dict.fromkeys(".js .mjs .cjs .jsx .ts .mts .cts .tsx .prisma".split(), "javascript"),
+}
+_NOT_WRITTEN = re.compile(r"\.(?:d\.[cm]?ts|(?:min|bundle)\.[cm]?js)$")
+_ALWAYS_BUILT = re.compile(r"[/\\](?:dist|built|\.next|\.nuxt|\.output|\.svelte-kit|\.yarn)[/\\]")
+_BUILT = re.compile(r"[/\\](?:build|out|coverage)[/\\]")
+"""Folders that hold output only at the top of a package. Elsewhere they may be a route or a command."""
 _NOT_SOURCE = frozenset({".pyi", ".ipynb"})
 _SKIPPED_FOLDERS = frozenset(
     ".git .hg .svn .tox .nox .eggs .venv .direnv .mypy_cache .pytest_cache .ruff_cache .leaklint_cache "
@@ -41,8 +49,19 @@ def walk(folder: str) -> list[str]:
     walker = rignore.walk(
         Path(folder), ignore_hidden=False, require_git=False, follow_links=False, should_exclude_entry=is_skipped
     )
-    found = [path for path in map(str, walker) if path != folder]
+    found = [path for path in map(str, walker) if path != folder and not _is_output(path, folder)]
     return [*found, *unspelled, *_not_text(folder, _names_in(folder))]
+
+
+def _is_output(path: str, folder: str) -> bool:
+    """Whether it is a script that a tool wrote: a declaration, a bundle, or anything in a package's build folder."""
+    if language_of(path) != "javascript":
+        return False
+    start = len(folder) if path.startswith(folder) else 0
+    homes = (path[: built.start()] for built in _BUILT.finditer(path, start))
+    return bool(_NOT_WRITTEN.search(path) or _ALWAYS_BUILT.search(path, start)) or any(
+        home == folder or os.path.exists(os.path.join(home, "package.json")) for home in homes
+    )
 
 
 def _names_in(folder: str | Path) -> list[str]:
@@ -83,7 +102,11 @@ class Discovery:
                 yield from (file for file in sources if not self._is_excluded(file))
             elif not os.path.lexists(path) and path not in unsaved:
                 raise UsageError(f"no such file or folder: {given!r}{_similar(given)}")
-            elif os.path.splitext(path)[1].lower() not in _NOT_SOURCE and not self._is_forced_out(path):
+            elif (
+                os.path.splitext(path)[1].lower() not in _NOT_SOURCE
+                and not _NOT_WRITTEN.search(path)
+                and not self._is_forced_out(path)
+            ):
                 yield path
 
     def _is_forced_out(self, path: str) -> bool:
@@ -91,7 +114,9 @@ class Discovery:
             self._overrides.force_exclude or self.configs.for_folder(os.path.dirname(path)).settings.force_exclude
         )
         return is_forced and (
-            self._is_excluded(path) or not _SKIPPED_FOLDERS.isdisjoint(os.path.relpath(path).split(os.sep))
+            self._is_excluded(path)
+            or _is_output(path, os.getcwd())
+            or not _SKIPPED_FOLDERS.isdisjoint(os.path.relpath(path).split(os.sep))
         )
 
     def _is_excluded(self, path: str) -> bool:

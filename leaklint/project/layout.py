@@ -4,13 +4,19 @@ from __future__ import annotations
 
 import fnmatch
 import os
+import re
 from collections.abc import Callable, Iterable, Iterator
 
 from msgspec import Struct
 
+from leaklint.frontends.manifests import read_json
 from leaklint.project.discovery import language_of
 
-_MARKS = {"python": ("pyproject.toml", "leaklint.toml", ".git")}
+_MARKS = {
+    "python": ("pyproject.toml", "leaklint.toml", ".git"),
+    "javascript": ("package.json", "pyproject.toml", "leaklint.toml", ".git"),
+}
+_MANIFEST = re.compile(r"(?:package|[jt]sconfig[\w.-]*)\.json")
 _VERSION_FILES = (
     "uv.lock",
     "poetry.lock",
@@ -33,6 +39,8 @@ class Project(Struct):
     poolers: list[str]
     side_files: list[str]
     """Every other file that its findings may depend on."""
+    variable_files: list[str] = []
+    """The `.env` files that a Prisma schema may take its URL from."""
 
     def visible_files(self, siblings: list[str]) -> list[str]:
         return [*self.files, *(path for root in siblings for path in self.siblings.get(root, ()))]
@@ -77,7 +85,13 @@ class Layout:
             key=lambda p: (not p.startswith(root), len(p), p),
         )
         siblings = {other: paths for other, paths in members.items() if other != root}
-        return Project(root, language, files, siblings, ours, [*ours, *version_files(root)])
+        schemas = [os.path.dirname(path) for path in files if path.endswith(".prisma")]
+        folders = dict.fromkeys([*schemas, root]) if schemas else ()
+        variables = [path for folder in folders for path in _existing(folder, ".env", ".env.example")]
+        others = self._walk(top) if language == "javascript" else ()
+        manifests = [path for path in others if path.endswith(".json") and _MANIFEST.fullmatch(os.path.basename(path))]
+        side_files = [*ours, *version_files(root), *variables, *manifests]
+        return Project(root, language, files, siblings, ours, side_files, variables)
 
     def _is_shared_with(self, path: str, root: str, language: str) -> bool:
         """Whether a file is in this project, or in one around it."""
@@ -101,6 +115,10 @@ class Layout:
         return self._workspaces[top, language]
 
 
+def _existing(folder: str, *names: str) -> Iterator[str]:
+    return filter(os.path.isfile, (os.path.join(folder, name) for name in names))
+
+
 def version_files(root: str) -> list[str]:
     """The files that may pin a framework's version, the most exact first."""
     try:
@@ -119,7 +137,7 @@ def imported_siblings(project: Project, imports_of: Callable[[str], Iterable[tup
     packages = {root: set(names) for root, names in project.sibling_names().items()}
     own, found, waiting = set(_top_level_names(project.root, project.files)), [], [project.files]
     while packages and waiting:
-        names = {name.partition(".")[0] for path in waiting.pop() for name, _ in imports_of(path)} - own
+        names = {_package_of(name) for path in waiting.pop() for name, _ in imports_of(path)} - own
         for root in sorted(root for root, offered in packages.items() if offered & names):
             del packages[root]
             found.append(root)
@@ -127,6 +145,13 @@ def imported_siblings(project: Project, imports_of: Callable[[str], Iterable[tup
     return found
 
 
+def _package_of(module: str) -> str:
+    return "/".join(module.partition(".")[0].split("/")[: 2 if module[:1] == "@" else 1])
+
+
 def _top_level_names(root: str, paths: list[str]) -> Iterator[str]:
+    if paths and language_of(paths[0]) == "javascript":
+        yield str(read_json(os.path.join(root, "package.json")).get("name", root)).partition(".")[0]
+        return
     for path in paths:
         yield path[len(root) + 1 :].removeprefix(f"src{os.sep}").partition(os.sep)[0].removesuffix(".py")

@@ -39,7 +39,9 @@ def page(rule: Rule) -> str:
     blocks = [f"# {rule.code} {rule.name}", _wrapped(summary(rule)), f"Level: {rule.level}. {state}"]
     for heading, paragraphs in sections(rule).items():
         blocks += [f"## {heading}", *map(_wrapped, paragraphs)]
-    blocks += ["## Bad", _fenced(rule.bad, "python"), "## Good", _fenced(rule.good, "python")]
+    suffix = os.path.splitext(rule.example_file)[1][1:]
+    language = "python" if suffix == "py" else suffix
+    blocks += ["## Bad", _fenced(rule.bad, language), "## Good", _fenced(rule.good, language)]
     for name, content in ({"leaklint.toml": rule.settings} | rule.other_files).items():
         if content:
             blocks += [f"Both examples assume this `{name}`:", _fenced(content, os.path.splitext(name)[1][1:])]

@@ -47,7 +47,8 @@ def check(subject: Subject) -> Iterator[Report]:
     for left in subject.flow.open_transactions:
         if (begun := left.handle.begun) and begun.part is subject.function.site.part:
             clause, places = way_out(left.exit, begun)
-            yield Report(begun, f"this transaction is left open {clause}", _REPAIR, [(begun, "begun here"), *places])
+            repair = left.handle.type.rollback_repair or _REPAIR
+            yield Report(begun, f"this transaction is left open {clause}", repair, [(begun, "begun here"), *places])
     for statement in subject.statements:
         if statement.is_pool_shortcut and begins_transaction(statement):
             problem = "`BEGIN` goes back to the pool with its connection, and the next statement may get another"

@@ -40,7 +40,7 @@ def check(subject: Subject) -> Iterator[Report]:
     for hold in subject.holds("acquire"):
         harm = "fail" if hold.known.pool.type.when_full == "fails" else "stall"
         problem = f"{is_held(hold)} while a second is taken from the same pool, which will {harm} under load"
-        repair = "pass the first one down, or let go of it first"
+        repair = hold.known.type.nested_repair or "pass the first one down, or let go of it first"
         sequel = f"    {'await ' * hold.known.type.awaited}look_up_more(conn, row)  # It takes none of its own."
         yield hold_report(hold, problem, "takes a second connection", repair, sequel)
 

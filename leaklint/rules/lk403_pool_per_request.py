@@ -10,8 +10,10 @@ Silent once the pool is kept in a global, an attribute, a stored closure or a ca
 
 from collections.abc import Iterator
 
+from leaklint.analysis.pools.constructions import built_by
 from leaklint.analysis.pools.lifetimes import Lifetime
 from leaklint.analysis.subject import Subject
+from leaklint.analysis.values.frameworks import serves_requests
 from leaklint.rules.rule import Report, Rule
 
 BAD = """\
@@ -55,6 +57,11 @@ def check(subject: Subject) -> Iterator[Report]:
     for pool in subject.server_pools:
         if pool.lifetime in _PROBLEMS:
             yield Report(pool.site, _PROBLEMS[pool.lifetime], "build it once, at start-up, and share it")
+    for call, method in subject.calls_that("close-pool"):
+        shared = method.receiver if method.receiver and method.receiver.type.reconnects else None
+        if shared and (built := built_by(subject.resolver, shared)) and built.lifetime is Lifetime.LONG:
+            if serves_requests(subject.resolver, subject.function):
+                yield Report(call.site, "the shared pool is closed after every request", "leave it connected")
 
 
 RULE = Rule(code="LK403", name="pool-per-request", level="error", explanation=__doc__, bad=BAD, good=GOOD, check=check)

@@ -44,7 +44,7 @@ _ENOUGH = 5
 
 def check(subject: Subject) -> Iterator[Report]:
     for pool in subject.server_pools if subject.environment.pooler is None else ():
-        stated = pool.options.number(pool.type.size[0].option) if pool.type.size else None
+        stated = pool.stated(pool.type.size[0]) if pool.type.size else None
         size = max(stated or 0, pool.setting(pool.type.opens) or 0)
         if size > _ENOUGH and is_serverless(subject.resolver, pool.site.part.module):
             problem = f"every concurrent invocation gets its own pool of {size:g} connections"

@@ -11,7 +11,7 @@ are reported only when `max_prepared_statements` is 0.
 
 from collections.abc import Iterator
 
-from leaklint.analysis.sql.sessions import session_state
+from leaklint.analysis.sql.sessions import is_named, session_state
 from leaklint.analysis.subject import Subject
 from leaklint.rules.rule import Report, Rule
 
@@ -37,6 +37,9 @@ def check(subject: Subject) -> Iterator[Report]:
     for statement in subject.statements:
         if found := session_state(statement):
             yield Report(statement.call.site, f"{found[0]} needs a session, which the pooler does not keep", found[1])
+        elif pooler.refuses_prepared and is_named(subject.resolver, statement, subject.frame):
+            problem = "a named statement needs a session, which the pooler does not keep"
+            yield Report(statement.call.site, problem, "drop `name`, or raise `max_prepared_statements`")
     for built in subject.constructions:
         if pooler.refuses_prepared and (hazard := built.hazard("prepared-statements")):
             yield Report(built.site, "the driver prepares statements, which the pooler does not keep", hazard.repair)

@@ -44,6 +44,7 @@ class Rule(Struct, kw_only=True):
     """A one-line summary, then paragraphs: what goes wrong, how it shows, and when the rule is silent."""
     bad: str
     good: str
+    example_file: str = "example.py"
     settings: str = ""
     """The settings that the examples need."""
     other_files: dict[str, str] = {}

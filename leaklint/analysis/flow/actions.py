@@ -121,9 +121,28 @@ class _Call:
         if known.type.pooled and not is_session:
             self.run.pause(self.state, "acquire", "", self.site, known)
         ref = Ref("own", None, (self.site,), known)
-        return self.ends(
-            self.state, handles.allocate(self.run, ref, Handle(known.type, not is_session), self.state), ref
-        )
+        handle = Handle(known.type, not (is_session or known.type.connects_later))
+        if self.member.begins:
+            handle = replace(handle, in_transaction=True, begun=self.site)
+        return self.ends(self.state, handles.allocate(self.run, ref, handle, self.state), ref)
+
+    def connect(self) -> list[Step]:
+        ref = self.ref
+        if ref is None or ref.kind in ("ambient", "borrowed"):
+            return self.ends(self.state)
+        after = self.state.changed(ref, holding=True, released=None)
+        if ref.kind == "own" and len(ref.trail) == 1:  # This call, and not the constructor, is the acquire.
+            moved = replace(ref, trail=(self.site,))
+            self.run.names[self.site] = self.run.names.get(ref.trail[0], "")
+            after = handles.allocate(self.run, moved, after.heap[ref], after).stored(moved, None)
+            after = after.renamed(lambda other: moved if other == ref else other)
+        return self.ends(self.state, after)
+
+    def discard(self) -> list[Step]:
+        """Releases it by closing it, which ends its transaction."""
+        if self.ref:
+            self.state = handles.ended(self.run, self.ref, self.state, self.site, committed=False)
+        return self.release()
 
     def hold(self) -> list[Step]:
         if not (ref := self.ref):
@@ -251,6 +270,8 @@ class _Call:
 
     def is_brief(self) -> bool:
         limit = argument_at(self.invocation.call, self.member.timeout) if self.member.does != "network" else None
+        if limit and not isinstance(limit.expr, ir.Constant):
+            self.run.frame.inspected["<length of a wait>", 0] = self.site  # No other call fits this summary.
         return limit is not None and _at_most(self.run, limit) < LONG_SLEEP * self.member.ticks_per_second
 
     def wait_on_argument(self) -> list[Step]:
@@ -341,6 +362,9 @@ def _at_most(run: Run, term: Term) -> float:
     expr, frame = term.expr, term.frame
     while isinstance(expr, ir.Name) and isinstance(expr.definition, ir.Call | ir.Operation | ir.Name):
         expr = expr.definition
+    if isinstance(expr, ir.Operation) and expr.operator == "number" and len(expr.operands) == 1:
+        inner = expr.operands[0]
+        return _at_most(run, Term(inner, frame)) if isinstance(inner, ir.Operation) else float("inf")
     if (
         isinstance(expr, ir.Call)
         and expr.positional
@@ -366,6 +390,8 @@ def _at_most(run: Run, term: Term) -> float:
 _ACTIONS: dict[Action | None, Callable[[_Call], list[Step]]] = {
     "acquire": _Call.acquire,
     "hold": _Call.hold,
+    "connect": _Call.connect,
+    "discard": _Call.discard,
     "release": _Call.release,
     "detach": _Call.detach,
     "close-pool": _Call.close_pool,

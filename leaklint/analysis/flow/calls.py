@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from leaklint.analysis.flow import actions, evaluation, facts, generators, handles, invoke, tasks
+from leaklint.analysis.flow import actions, evaluation, facts, generators, handles, invoke, promises, tasks
 from leaklint.analysis.flow.state import State, Step, each, may_fail
 from leaklint.analysis.flow.tracked import (
     Argument,
@@ -224,6 +224,10 @@ def method_of(run: Run, bound: Bound, state: State, call: Term) -> Value | None:
 
 def start(run: Run, invocation: Invocation, state: State, awaited: bool = False) -> list[Step]:
     """Makes the call. One that needs `await` or `with`, and has neither, is only a value so far."""
+    if run.resolver.catalog.promises and not (
+        isinstance(invocation.target, Func) and invocation.target.function.is_generator
+    ):
+        return promises.start(run, invocation, state, awaited)
     target = invocation.target
     if isinstance(target, Func) and target.function.is_generator:
         return generators.create(run, invocation, state)
@@ -251,7 +255,7 @@ def start(run: Run, invocation: Invocation, state: State, awaited: bool = False)
 def wait_for(run: Run, value: FlowValue | None, state: State, site: Site) -> list[Step]:
     if isinstance(value, Invocation):
         return start(run, value, state, awaited=True)
-    if isinstance(value, View) or state.handle(value):
+    if isinstance(value, View) or state.handle(value) or (value and run.resolver.catalog.promises):
         return [(state, value)]
     return may_fail(tasks.joined(run, value, state, site), awaited=True)
 

@@ -251,7 +251,7 @@ def _assign_name(run: Run, name: str, value: FlowValue | None, state: State) -> 
         return state.bound(name, value if is_useful else None)
     if isinstance(value, Compound) and len(value.refs) > MAX_REFS:  # A loop is wrapping it in itself.
         return handles.escape(run, value, state, "passed").bound(name, None)
-    if type(value) is Ref and value.trail:
+    if type(value) is Ref and value.trail and name[0] != "<":
         run.names.setdefault(value.trail[0], name)
     if name in run.frame.function.shared_names:
         state = handles.escape(

@@ -137,6 +137,7 @@ class _Scope(Struct):
     breaks_to: Label | None = None
     continues_at: Label | None = None
     handling: Label | None = None
+    block: ir.Block | None = None
 
 
 def build(function: ir.Function) -> Graph:
@@ -152,6 +153,7 @@ class _Builder:
         self.graph = Graph()
         self.on_error: Label | None = None
         self.scopes: list[_Scope] = []
+        self.block_ends: dict[ir.Block, Label] = {}
 
     def emit(self, instruction: Instruction) -> None:
         if len(self.graph.code) == _MOST_INSTRUCTIONS:
@@ -226,6 +228,15 @@ class _Builder:
         loop = self.unwind(lambda scope: bool(scope.breaks_to if node.kind == "break" else scope.continues_at))
         if target := loop and (loop.breaks_to if node.kind == "break" else loop.continues_at):
             self.emit(Goto(target))
+
+    def on_Block(self, node: ir.Block) -> None:
+        end = self.block_ends[node] = Label()
+        self.scoped(_Scope(self.on_error, block=node), self.on_error, node.body)
+        self.place(end)
+
+    def on_Skip(self, node: ir.Skip) -> None:
+        self.unwind(lambda scope: scope.block is node.block)
+        self.emit(Goto(self.block_ends[node.block]))
 
     def on_If(self, node: ir.If) -> None:
         self.either(node.test, lambda: self.block(node.then), lambda: self.block(node.otherwise))

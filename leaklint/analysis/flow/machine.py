@@ -154,6 +154,8 @@ class Run:
 
     def throw(self, state: State, thrown: Thrown, site: Site | None, by: str = "call") -> None:
         """With no `site`, an exception that is already under way goes on."""
+        if thrown.kind == "cancel" and self.resolver.catalog.promises:
+            return
         handler = self.graph.code[self.at].on_error
         if site:
             attempt = state, handler, thrown

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Iterator
 from functools import cached_property
 
@@ -59,7 +60,15 @@ class Construction:
         """The option's value, or its default if it is surely not given."""
         if size is None:
             return None
-        return size.default if self.options.values(size.option) == () else self.options.number(size.option)
+        stated = self.stated(size)
+        is_absent = stated is None if size.in_url else self.options.values(size.option) == ()
+        return size.default if is_absent or (stated == 0 and size.zero_is_default) else stated
+
+    def stated(self, size: Size) -> float | None:
+        if not size.in_url:
+            return self.options.number(size.option)
+        found = (re.search(rf"[?&]{size.option}=(\d+)(?:&|$)", url) for url in self.options.spellings(self.type.url))
+        return max((int(match[1]) for match in found if match), default=None)
 
     @property
     def sizes(self) -> list[int] | None:
@@ -96,8 +105,11 @@ class Construction:
     def _has_listener(self, events: list[str]) -> bool:
         resolver = self.resolver
         for event in events:
-            for part in resolver.codebase.parts_mentioning(event):
-                for function, links in linked_family(part.block):
+            spellings = [f"{quote}{event}" for quote in "'\"`"]
+            files = resolver.codebase.files_matching(event, "|".join(spellings))
+            for part in resolver.codebase.parts_mentioning(event, files):
+                is_quoted = any(spelling in part.code for spelling in spellings)
+                for function, links in linked_family(part.block) if is_quoted else ():
                     for call in links.calls:
                         if call.name in resolver.catalog.verbs_that("listen") and self._listens(
                             Term(call, resolver.root(function)), call, events
@@ -106,7 +118,8 @@ class Construction:
         return False
 
     def _listens(self, term: Term, call: ir.Call, events: list[str]) -> bool:
-        method = self.resolver.method(call, term.frame)
+        with self.resolver.search():
+            method = self.resolver.method(call, term.frame)
         named = method and argument_at(term, method.member.argument)
         event = named and constant_of(self.resolver.force(named))
         if not (method and event and method.member.does == "listen" and event.value in events):

@@ -11,6 +11,7 @@ from leaklint.analysis.pools.constructions import Construction
 from leaklint.analysis.values import callers, frameworks
 from leaklint.analysis.values.domain import Frame, Known, Method
 from leaklint.analysis.values.resolver import Resolver
+from leaklint.frontends.codebase import stem_of
 from leaklint.ir import nodes as ir
 from leaklint.ir.source import Module, Part
 from leaklint.knowledge.schema import Action
@@ -123,6 +124,12 @@ def is_serverless(resolver: Resolver, module: Module, depth: int = 3) -> bool:
             for function in part.block.children
         ):
             return True
+    for verb in (name.rpartition(".")[2] for name, member in resolver.catalog.names.items() if member.serverless):
+        routes = (
+            frameworks.route(resolver, child) for part in module.mentioning(verb) for child in part.block.children
+        )
+        if any(route and route[1].member.serverless for route in routes):
+            return True
     if not depth or not any(resolver.codebase.files_mentioning(name) for name in names):
         return False
     importers = list(_importers(resolver, module))
@@ -131,8 +138,7 @@ def is_serverless(resolver: Resolver, module: Module, depth: int = 3) -> bool:
 
 def _importers(resolver: Resolver, module: Module) -> Iterator[Module]:
     codebase = resolver.codebase
-    stem = os.path.splitext(os.path.basename(module.path))[0]
-    stem = os.path.basename(os.path.dirname(module.path)) if stem in ("__init__", "index") else stem
+    stem = stem_of(module.path)
     found = {part.module for part in codebase.parts_mentioning(stem) if {"import", "require"} & part.words}
     return (other for other in found if other is not module and not is_test_code(codebase.root, other.path))
 

@@ -34,6 +34,7 @@ class Exports:
     def __init__(self, resolver: Resolver, relevance: Relevance) -> None:
         self.resolver = resolver
         self.relevance = relevance
+        self.asked_of: set[ir.Function] = set()
 
     def of(self, part: Part) -> Iterator[Export]:
         heat = self.relevance.heat[part.module.path]
@@ -169,7 +170,7 @@ class Exports:
                 )
                 return any(self.level_at_home(ancestor.name, ancestor.scope) & HOLDER for ancestor in ancestors)
             case Func(function):
-                return self.opens(Frame(function, value.outer))
+                return self.closure_opens(Frame(function, value.outer))
             case Term(ir.Sequence(items), frame):
                 return any(
                     self.holds(inner)
@@ -185,6 +186,16 @@ class Exports:
 
     def is_sharing(self, function: ir.Function) -> bool:
         return bool(self.level_at_home(f".{function.name}" if function.method_of else function.name, function) & SHARED)
+
+    def closure_opens(self, frame: Frame) -> bool:
+        """A function may give itself, in a new frame each time."""
+        if frame.function in self.asked_of:
+            return False
+        self.asked_of.add(frame.function)
+        try:
+            return self.opens(frame)
+        finally:
+            self.asked_of.remove(frame.function)
 
     def is_hot(self, expr: ir.Expr, frame: Frame) -> bool:
         return self.relevance.is_hot(expr, frame.function.site.path)

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterator, Mapping
 
 from leaklint.analysis.relevance.exports import Exports
 from leaklint.analysis.relevance.heat import DEPENDENCY, HOLDER, SHARED, TOPIC, Export, Heat, Relevance
 from leaklint.analysis.relevance.vocabulary import Vocabulary, Word
 from leaklint.analysis.values.resolver import Resolver
+from leaklint.frontends.codebase import stem_of
+from leaklint.ir import nodes as ir
 from leaklint.ir.ledger import Node, node_of
 from leaklint.ir.source import Part
 
@@ -93,8 +94,10 @@ class _Spreading:
             for route in sorted(self.vocabulary.routes):
                 self.heat_up(route, level)
         else:
-            self.heat_up((name, within if name[0] == "." else _stem(path)), level, path)
-            self.pass_through_stars((name, _stem(path)), level)
+            self.heat_up((name, within if name[0] == "." else stem_of(path)), level, path)
+            self.pass_through_stars((name, stem_of(path)), level)
+            if name in (ir.WHOLE, ir.DEFAULT):  # Importers call it what they like, but they all spell its file.
+                self.heat_up((stem_of(path), stem_of(path)), level)
 
     def mounts_dependencies(self, part: Part, heat: Heat) -> bool:
         is_listed = (
@@ -110,13 +113,7 @@ class _Spreading:
         """`import *` passes on names that the file does not spell."""
         name, scope = word
         for path in self.codebase.files_importing_all(scope) if name[0] != "." else ():
-            passed = name, _stem(path)
+            passed = name, stem_of(path)
             if level & ~self.levels.get(passed, 0):
                 self.heat_up(passed, level)
                 self.pass_through_stars(passed, level)
-
-
-def _stem(path: str) -> str:
-    """The word by which other files import this one."""
-    stem = os.path.splitext(os.path.basename(path))[0]
-    return os.path.basename(os.path.dirname(path)) if stem in ("__init__", "index") else stem

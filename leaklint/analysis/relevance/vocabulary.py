@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from leaklint.frontends.codebase import Codebase
+from leaklint.ir.words import first_word
 from leaklint.knowledge.catalog import Catalog
 from leaklint.knowledge.schema import Action, Library, Member, Type
 
-_OPENS: tuple[Action, ...] = ("acquire", "hold", "begin")
+_OPENS: tuple[Action, ...] = ("acquire", "hold", "begin", "connect")
 _SHAPES_FLOW: tuple[Action, ...] = ("stack", "suppress", "exit", "stream", "thread", "process", "fork")
 
 Word = tuple[str, str]
@@ -64,15 +65,16 @@ class Vocabulary:
         ]
         for name, member in self.catalog.names_of[stem].items():
             module, word = "" if library.overrides_source else name.partition(".")[0], name.rpartition(".")[2]
+            scope, word = first_word(module), word if "." in name else first_word(word)
             if "route" in (member.does, *(inner.does for inner in self._type(member.returns).members.values())):
-                self.routes.add((word, module))
-            if self._add_member((word, module), member) and member.does != "migrate" and module:
+                self.routes.add((word, scope))
+            if self._add_member((word, scope), member) and member.does != "migrate" and module:
                 self.modules.add(module)
         for kind in types:
             self.closes_threads |= kind.scope == "project" and bool(kind.cleanup_repair)
             for word, member in kind.members.items():
                 if (
-                    word.isidentifier()
+                    word.lstrip("$").isidentifier()
                     and word != "with"
                     and (kind.role == "pool" or (member.does in _OPENS and kind.role != "view"))
                 ):

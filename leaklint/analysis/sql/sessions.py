@@ -6,6 +6,9 @@ import re
 
 from leaklint.analysis.sql.statements import Statement
 from leaklint.analysis.values import text
+from leaklint.analysis.values.domain import Frame, Term
+from leaklint.analysis.values.options import Options
+from leaklint.analysis.values.resolver import Resolver
 
 _START = r"(?:^|;)\s*"
 _TRACKED = r"TIME\s*ZONE|client_encoding|NAMES|DateStyle|standard_conforming_strings|application_name"
@@ -31,6 +34,13 @@ def session_state(statement: Statement) -> tuple[str, str] | None:
         if _TEMPORARY.search(spelling):
             return "a temporary table", "add `ON COMMIT DROP`, and use it inside one transaction"
     return None
+
+
+def is_named(resolver: Resolver, statement: Statement, frame: Frame) -> bool:
+    """Whether the call gives its statement a name, under which the server session keeps it."""
+    option = statement.sink.member.prepares
+    is_direct = bool(option) and resolver.method(statement.call, frame) is not None
+    return is_direct and Options(resolver, Term(statement.call, frame)).any_holds([f"{option} ~ ^(?!None$)."])
 
 
 def begins_transaction(statement: Statement) -> bool:

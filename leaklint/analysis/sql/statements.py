@@ -68,7 +68,7 @@ class Statements:
             if member.statement:
                 yield Statement(call, member.statement, target)
             elif sql := argument_at(term, member.sql):
-                yield from (Statement(call, piece, target) for piece in self._texts(sql))
+                yield from (Statement(call, piece, target) for piece in self._texts(sql, member.sql_key))
             elif target.receiver and target.receiver.type.unrun and isinstance(call.callee, ir.Attribute):
                 yield from (
                     Statement(call, piece, target) for piece in self._embedded(Term(call.callee.base, term.frame))
@@ -79,10 +79,13 @@ class Statements:
             for name, sink in self.passed_whole(target.function).items():
                 argument = calls.frame_of_call(target, term).bindings.get(name)
                 if isinstance(argument, Term):
-                    yield from (Statement(call, piece, sink) for piece in self._texts(argument))
+                    yield from (Statement(call, piece, sink) for piece in self._texts(argument, sink.member.sql_key))
 
-    def _texts(self, sql: Term) -> Iterator[text.Text]:
+    def _texts(self, sql: Term, key: str) -> Iterator[text.Text]:
         values = self._resolver.force(sql)
+        if key and any(map(containers.is_object, values)):
+            yield text.of_expression(self._resolver, ir.Attribute(sql.expr, key), sql.frame)
+            return
         if any(isinstance(value, Term) and isinstance(value.expr, ir.Sequence) for value in values):
             yield from (
                 text.of_value(self._resolver, item) for item in containers.elements(self._resolver, values, sql)

@@ -83,6 +83,8 @@ class _Reader:
             return union(self.read(argument, frame) for argument in arguments)
         if name in _WRAPPERS:
             return self.read(arguments[0], frame)
+        if name == "TypeOf":
+            return self.resolver.resolve(arguments[0], frame)
         if name == "Literal":
             return (self.resolver.known("language.Member"),)
         if name in ("type", "Type"):

@@ -24,6 +24,7 @@ from leaklint.analysis.values.domain import (
     known_of,
     union,
 )
+from leaklint.analysis.values.options import Options
 from leaklint.ir import nodes as ir
 from leaklint.knowledge.schema import Member
 
@@ -35,6 +36,10 @@ CLOSED_SET = "language.Member"
 
 def attribute(resolver: Resolver, base: Value, name: str, here: Term) -> Values:
     """`here` is the expression that reads it, and the answer when nothing is known."""
+    if type(base) is Term and type(base.expr) is ir.Mapping and base.expr.has_attributes:
+        return _of_mapping(resolver, base, name, here)
+    if name == ir.DEFAULT and resolver.catalog.promises and type(base) is not Term:
+        return (names.module_attribute(resolver, base, name) if type(base) is ModuleValue else ()) or (base,)
     if type(base) is Term and type(base.expr) is not ir.Changed:
         return () if _is_placeholder(base) else (here,)
     if type(base) is External:
@@ -69,6 +74,16 @@ def attribute(resolver: Resolver, base: Value, name: str, here: Term) -> Values:
             values = union((values, stores.anywhere(resolver, base, name)))
     # An attribute that is only ever None here is there to be set elsewhere.
     return (*values, here) if all(map(_is_placeholder, values)) else values
+
+
+def _of_mapping(resolver: Resolver, mapping: Term, name: str, here: Term) -> Values:
+    values = Options(resolver, mapping).values(name) if name.isidentifier() else None
+    if values and not all(map(_is_placeholder, values)):
+        return values
+    if not values or not resolver.searching:
+        return (here,)
+    with resolver.search(resolver.searching - 1):
+        return (*stores.anywhere(resolver, mapping, name), here)
 
 
 def _is_placeholder(value: Value) -> bool:

@@ -43,7 +43,7 @@ def uses(resolver: Resolver, function: ir.Function) -> Iterator[tuple[Term, bool
     for part, names in islice(_candidates(resolver, function), MAX_PARTS):
         for caller, links in linked_family(part.block):
             for call in links.calls:
-                if call.name in names or (isinstance(call.callee, ir.Name) and call.callee.definition is function):
+                if call.name in names or function in (call.callee, getattr(call.callee, "definition", None)):
                     yield Term(call, resolver.root(caller)), False
                 elif any(_hands_over(resolver, a, function, names, caller) for a in call.arguments):
                     yield Term(call, resolver.root(caller)), True

@@ -65,6 +65,16 @@ def is_plain_method(call: ir.Call) -> bool:
     return isinstance(receiver, ir.Element | ir.Constant | ir.Text | ir.Sequence | ir.Mapping | ir.Comprehension)
 
 
+def is_object(value: Value) -> bool:
+    """Whether it is an object that is spelled out, which says more than its declared type does."""
+    return (
+        type(value) is Term
+        and type(value.expr) is ir.Mapping
+        and value.expr.has_attributes
+        and bool(value.expr.entries)
+    )
+
+
 def is_container(value: Value) -> bool:
     return isinstance(value, Items) or (
         isinstance(value, Term) and isinstance(value.expr, ir.Sequence | ir.Mapping | ir.Comprehension | ir.Changed)
@@ -127,6 +137,8 @@ def _spelled_elements(resolver: Resolver, container: Term, of_values: bool) -> V
         case ir.Changed(base, [key], ir.Expr() as value):
             return union((inside(base), resolver.resolve(value if of_values else key, frame)))
         case ir.Changed(base, [], None, ir.Call(positional=[*_, added]) as call):
+            if isinstance(added, ir.Spread):
+                return union((inside(base), inside(added.value)))
             spreads = call.name in ("extend", "update")
             return union((inside(base), inside(added) if spreads else resolver.resolve(added, frame)))
         case ir.Changed(base, [_, *_]):

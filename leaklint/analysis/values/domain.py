@@ -25,7 +25,7 @@ class Frame:
         self.function = function
         self.links = links_of(function)
         part = function.site.part
-        self.node = 0 if not part.module.ledger else call.frame.node if call and depth else part.node
+        self.node: int = 0 if not part.module.ledger else call.frame.node if call and depth else part.node
         """Whose work it is. What the resolver finds in one call's frame serves that caller alone."""
         self.outer = outer
         """The frame of the enclosing function."""

@@ -8,8 +8,8 @@ from fnmatch import fnmatchcase
 from typing import TYPE_CHECKING
 
 from leaklint.analysis.links import linked_family
-from leaklint.analysis.values import callers, calls, containers
-from leaklint.analysis.values.domain import Frame, Known, Method, Term, Value, known_of
+from leaklint.analysis.values import callers, calls, containers, names
+from leaklint.analysis.values.domain import Frame, Func, Known, Method, Term, Value, known_of
 from leaklint.analysis.values.options import Options, argument_at
 from leaklint.ir import nodes as ir
 from leaklint.knowledge.schema import Handler
@@ -39,19 +39,25 @@ def closes_early(resolver: Resolver, function: ir.Function) -> bool:
 def convention(resolver: Resolver, function: ir.Function) -> Handler | None:
     """The naming convention that makes the function a handler."""
     owner = function.method_of
-    names = [parameter.name for parameter in function.parameters[owner is not None :]]
+    spelled = [parameter.name for parameter in function.parameters[owner is not None :]]
     for library in resolver.catalog.libraries.values():
         for handler in library.handlers:
             if (
-                names[: len(handler.parameters)] == handler.parameters
+                spelled[: len(handler.parameters)] == handler.parameters
                 and any(fnmatchcase(function.name, pattern) for pattern in handler.name.split())
                 and any(
                     fnmatchcase(function.site.path.replace(os.sep, "/"), f"*/{file}") for file in handler.file.split()
                 )
+                and (not handler.is_default_export or _is_default_export(resolver, function))
                 and (_derives(resolver, owner, handler.base) if handler.base else owner is None)
             ):
                 return handler
     return None
+
+
+def _is_default_export(resolver: Resolver, function: ir.Function) -> bool:
+    exported = names.module_member(resolver, function.site.part.module, ir.DEFAULT)
+    return any(isinstance(value, Func) and value.function is function for value in exported)
 
 
 def _derives(resolver: Resolver, cls: ir.Class | None, type_name: str) -> bool:
@@ -97,6 +103,7 @@ def is_filled_by_client(resolver: Resolver, parameter: ir.Parameter, frame: Fram
     leading = (function.method_of is not None) + bool(
         routed[1].member.passes if routed else handler and handler.request
     )
+    leading += max(len(handler.parameters) - 1, 0) if handler and handler.request else 0
     return is_route and parameter in function.parameters[leading:] and not dependency(resolver, parameter, frame)
 
 

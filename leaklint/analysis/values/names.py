@@ -85,7 +85,7 @@ def module_member(resolver: Resolver, module: Module, name: str, before: int = s
     rebound = [term for part in module.rebinding(name) for term in _rebindings(resolver, part.block, name)]
     if rebound:
         values = union((values, *map(resolver.force, rebound)))
-    return values or _starred(resolver, module, name)
+    return values or (() if name == ir.WHOLE else _starred(resolver, module, name))
 
 
 def _rebindings(resolver: Resolver, scope: ir.Function, name: str) -> Iterator[Term]:
@@ -117,6 +117,14 @@ def module_attribute(resolver: Resolver, module: ModuleValue, name: str) -> Valu
         return values
     submodule = codebase.submodule(module.path, name)
     return (ModuleValue(submodule),) if submodule else ()
+
+
+def as_imported(resolver: Resolver, module: Value) -> Values:
+    """What a module makes itself stand for, if anything."""
+    may_replace = type(module) is ModuleValue and resolver.catalog.promises
+    return (
+        module_attribute(resolver, module, ir.WHOLE) if isinstance(module, ModuleValue) and may_replace else ()
+    ) or (module,)
 
 
 def imported(resolver: Resolver, module: str, frame: Frame) -> Value:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from leaklint.analysis.values import callers, calls, frameworks
+from leaklint.analysis.values import callbacks, callers, calls, frameworks
 from leaklint.analysis.values.annotations import instance_of, says_plain
 from leaklint.analysis.values.domain import (
     ClassValue,
@@ -58,6 +58,8 @@ def _unbound(resolver: Resolver, parameter: ir.Parameter, frame: Frame) -> Value
         return injected
     if is_informative(declared):
         return declared
+    if resolver.catalog.calling_back and (passed := callbacks.passed_by_library(resolver, parameter, frame)):
+        return passed
     if request := frameworks.request_parameter(resolver, parameter, frame.function):
         return (request,)
     if parameter.default and frame.outer and not injected:

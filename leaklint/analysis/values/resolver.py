@@ -14,7 +14,7 @@ from leaklint.analysis.values.domain import (
     ClassValue,
     Frame,
     Func,
-    Instance,
+    Items,
     Known,
     Method,
     Term,
@@ -131,7 +131,7 @@ class Resolver:
 
     def prefer_declared(self, values: Values, annotation: ir.Expr | None, frame: Frame | None) -> Values:
         """`values`, or if they say nothing, what the annotation does."""
-        if annotation is None or frame is None or is_informative(values):
+        if annotation is None or frame is None or is_informative(values) or any(map(containers.is_object, values)):
             return values
         return annotated(self, annotation, frame) or values
 
@@ -140,7 +140,10 @@ class Resolver:
 
     def follow_Import(self, node: ir.Import, frame: Frame) -> Values:
         module = names.imported(self, node.module, frame)
-        return attributes.attribute(self, module, node.member, Term(node, frame)) if node.member else (module,)
+        values = names.as_imported(self, module)
+        if not node.member or (node.member == ir.DEFAULT and values != (module,)):
+            return values
+        return union([attributes.attribute(self, value, node.member, Term(node, frame)) for value in values])
 
     def follow_Attribute(self, node: ir.Attribute, frame: Frame) -> Values:
         here = Term(node, frame)
@@ -197,7 +200,7 @@ class Resolver:
 
     def follow_Changed(self, node: ir.Changed, frame: Frame) -> Values:
         values = self.resolve(node.base, frame)
-        return (*(value for value in values if type(value) in (Known, Instance, ClassValue, Func)), Term(node, frame))
+        return (*(value for value in values if type(value) is not Term and type(value) is not Items), Term(node, frame))
 
     def follow_Checked(self, node: ir.Checked, frame: Frame) -> Values:
         values = self.resolve(node.value, frame)

@@ -166,6 +166,11 @@ class _Evaluation:
                 return next((hole for operand in operands for hole in holes(self.of(operand))), SAFE)
             case ir.Operation("number" | "not" | "is" | "==" | "in" | "<"):
                 return SAFE
+            case ir.Operation("bound", [value]):
+                fragments = (
+                    v for v in self.resolver.resolve(value, self.frame) if isinstance(v, Known) and v.type.is_text
+                )
+                return Either([SAFE, *(of_value(self.resolver, fragment) for fragment in fragments)])
             case ir.Item(base, ir.Operation("slice")):
                 return self.of(base)
             case ir.Sequence() | ir.Comprehension() | ir.Changed(_, []):

@@ -1,0 +1,152 @@
+"""Calls in a language whose async work starts at once, fails only where it is awaited, and is never cancelled."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
+
+from leaklint.analysis.flow import callbacks, calls, evaluation, handles, tasks
+from leaklint.analysis.flow.events import Pause, Sharing
+from leaklint.analysis.flow.state import State, Step, distinct, may_fail
+from leaklint.analysis.flow.tracked import FlowValue, Invocation, Record, Ref, Thrown
+from leaklint.analysis.links import links_of
+from leaklint.analysis.values.domain import Func, Known, Method
+from leaklint.analysis.values.options import Options
+from leaklint.ir import nodes as ir
+
+if TYPE_CHECKING:
+    from leaklint.analysis.flow.machine import Run
+
+
+def start(run: Run, invocation: Invocation, state: State, awaited: bool) -> list[Step]:
+    target = invocation.target
+    member = target.member if isinstance(target, Method) else None
+    if isinstance(target, Method) and (callback := callbacks.given_to(run, invocation, target)):
+        if target.member.callback == "outcome":
+            return callbacks.after(run, invocation, target, callback, state)
+    is_promise = member.runs == "await" if member else isinstance(target, Func) and target.function.is_async
+    if awaited:
+        steps = _perform(run, replace(invocation, awaited=True), state)
+        is_rows = member is not None and member.lazy
+        return [(after, None if is_rows and not isinstance(value, Thrown) else value) for after, value in steps]
+    if _is_gathered(run, invocation.node):
+        return [(state, invocation)] if is_promise else _perform(run, invocation, state)
+    if member and member.lazy:
+        return [(state, handles.result_of(run, member.returns, invocation.receiver))]
+    if member and not is_promise:
+        return _perform(run, invocation, state)
+    with run.aside() as trace:
+        steps = _perform(run, invocation, state)
+    for event in trace:
+        if not isinstance(event, Pause):  # Nothing here waits for it.
+            run.record(event)
+    if not is_promise and not _is_named_for_logging(run, invocation.node):
+        return steps
+    ends = [step for step in steps if not isinstance(step[1], Thrown)] or [(state, None)]
+    is_later = member is None or bool(member.callback)
+    return distinct((_not_yet(state, after) if is_later else after, value) for after, value in ends)
+
+
+def _is_named_for_logging(run: Run, call: ir.Call) -> bool:
+    member = run.resolver.catalog.any_object.get(call.name)
+    return member is not None and member.does == "log"
+
+
+def _not_yet(before: State, after: State) -> State:
+    """What work in the background releases, it releases only after this function has moved on."""
+    for ref, handle in before.handles():
+        if handle.released is None and after.handle(ref):
+            after = after.changed(ref, released=None)
+    return after
+
+
+def _is_gathered(run: Run, call: ir.Call) -> bool:
+    """Whether the call is one of a batch that is waited for as a whole."""
+    around = call.context.node if call.context else None
+    if isinstance(around, ir.Comprehension):
+        return around.element is call
+    if not isinstance(around, ir.Call) or around.name not in run.resolver.catalog.verbs_that("gather"):
+        return False
+    return any(call in ir.operands(batch) for batch in around.positional if isinstance(batch, ir.Sequence))
+
+
+def _perform(run: Run, invocation: Invocation, state: State) -> list[Step]:
+    target = invocation.target
+    if not isinstance(target, Method):
+        return calls.perform(run, invocation, state)
+    member = target.member
+    if member.does == "gather":
+        return _gather(run, invocation, state)
+    if member.joins and _may_join(run, invocation, target):
+        position, _, key = member.joins.partition(".")
+        options = invocation.argument(position)
+        joined = handles.ref_of(options.get(key)) if isinstance(options, Record) else None
+        if joined is None or member.does != "query":
+            return may_fail(state)
+        return calls.perform(run, replace(invocation, receiver=joined), state)
+    if member.lazy and invocation.receiver is None and not _surely_uses_pool(run, invocation):
+        return may_fail(state)
+    if member.callback == "block":
+        callback = callbacks.given_to(run, invocation, target)
+        if callback or not member.begins:
+            return callbacks.around(run, invocation, target, callback, state)
+    return calls.perform(run, invocation, state)
+
+
+def _may_join(run: Run, invocation: Invocation, method: Method) -> bool:
+    if method.member.callback:
+        return bool(Options(run.resolver, invocation.call).values(method.member.joins))
+    words = (known.type.joined_by_word for known in (method.receiver.lineage() if method.receiver else ()))
+    if any(word and run.resolver.codebase.files_mentioning(word) for word in words):
+        return True
+    return Options(run.resolver, invocation.call).values(method.member.joins) != ()
+
+
+def _surely_uses_pool(run: Run, invocation: Invocation) -> bool:
+    """A query that was built in several statements may have been moved to a transaction in any of them."""
+    root: ir.Expr = invocation.node
+    while isinstance(root, ir.Call | ir.Attribute):
+        values = run.resolver.resolve(root, invocation.call.frame)
+        if values and all(isinstance(value, Known) and value.type.role == "pool" for value in values):
+            return True
+        root = root.callee if isinstance(root, ir.Call) else root.base
+    values = run.resolver.resolve(root, invocation.call.frame)
+    return all(isinstance(value, Known) and value.type.role == "pool" for value in values)
+
+
+def _gather(run: Run, invocation: Invocation, state: State) -> list[Step]:
+    assert isinstance(invocation.target, Method)
+    fails_early = invocation.target.member.raises
+    with run.aside() as trace:
+        steps = tasks.gather(run, invocation, state)
+    batch = [work for argument in invocation.arguments for work in evaluation.as_bag(argument.value).items]
+    for event in trace:
+        # The driver queues statements. The harm is in a branch that goes on after another has failed.
+        if not isinstance(event, Sharing) or (fails_early and any(_has_steps(work, event.ref) for work in batch)):
+            run.record(event)
+    return distinct(
+        (_handed_over(run, state, after), value if fails_early else None)
+        for after, value in steps
+        if fails_early or not isinstance(value, Thrown) or len(steps) == 1
+    )
+
+
+def _handed_over(run: Run, before: State, after: State) -> State:
+    """What the batch acquired is among its results, which are not followed."""
+    return handles.escape(run, tuple(ref for ref in after.heap if ref not in before.heap), after, "stored")
+
+
+def _has_steps(work: FlowValue, ref: Ref) -> bool:
+    """Whether the work uses the connection more than once on one path."""
+    if not isinstance(work, Invocation) or not isinstance(work.target, Func):
+        return False
+    function = work.target.function
+    given = zip(function.parameters[work.target.receiver is not None :], work.arguments, strict=False)
+    names = {name for name, value in work.captured if value == ref} | {p.name for p, a in given if a.value == ref}
+    conditions = [
+        {node for node in ir.enclosing(call) if isinstance(node, ir.Guard | ir.Handler)}
+        for call in links_of(function).calls
+        if any(ir.last_name(operand) in names for operand in (*ir.operands(call.callee), *call.arguments))
+    ]
+    return any(one <= other or other <= one for at, one in enumerate(conditions) for other in conditions[:at])

@@ -1,0 +1,80 @@
+"""Pools that a development server builds again each time it reloads their module."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterator
+
+from leaklint.analysis.links import linked_family
+from leaklint.analysis.pools.constructions import Construction
+from leaklint.analysis.values import callers
+from leaklint.analysis.values.domain import External, Term
+from leaklint.analysis.values.resolver import Resolver
+from leaklint.frontends.codebase import Codebase, stem_of
+from leaklint.ir import nodes as ir
+from leaklint.ir.source import Module
+
+_GLOBAL_OBJECTS = (External("builtins.globalThis"), External("builtins.global"))
+
+
+def is_rebuilt(pool: Construction, reloaded_folders: tuple[str, ...]) -> bool:
+    resolver, function = pool.resolver, pool.term.frame.function
+    calls = [pool.term] if function.kind == "module" else list(callers.direct_calls(resolver, function))
+    modules = [
+        call.frame.function.site.part.module
+        for call in calls
+        if call.frame.function.kind == "module" and not _is_for_production(call)
+    ]
+    return not _keeps_on_global(resolver, pool.site.part.module) and any(
+        not _keeps_on_global(resolver, module) and _is_reached(resolver.codebase, module.path, reloaded_folders)
+        for module in modules
+    )
+
+
+def _is_for_production(call: Term) -> bool:
+    around = ir.enclosing(call.expr) if isinstance(call.expr, ir.Call) else ()
+    return any(isinstance(node, ir.Guard) and _rules_out_development(node.test, node.truth) for node in around)
+
+
+def _rules_out_development(test: ir.Expr, truth: bool) -> bool:
+    match test:
+        case ir.Operation("not", [inner]):
+            return _rules_out_development(inner, not truth)
+        case ir.Name(_, ir.Expr() as inner):
+            return _rules_out_development(inner, truth)
+        case ir.Operation("==", [_, ir.Constant(mode)]):
+            return mode == ("production" if truth else "development")
+        case _:
+            return False
+
+
+def _keeps_on_global(resolver: Resolver, module: Module) -> bool:
+    """Whether the module both stores something on the global object and reads it back."""
+    for part in module.parts:
+        for function, links in linked_family(part.block):
+            for target in (store.target for store in links.stores):
+                if any(base in _GLOBAL_OBJECTS for base in resolver.resolve(target.base, resolver.root(function))):
+                    name = re.escape(target.name) if isinstance(target, ir.Attribute) else ""
+                    if not name or re.search(
+                        rf"\.{name}\b(?!\s*=[^=])", "\n".join(other.code for other in module.mentioning(name))
+                    ):
+                        return True
+    return False
+
+
+def _is_reached(codebase: Codebase, path: str, folders: tuple[str, ...]) -> bool:
+    reached = [path]
+    for each in reached:
+        if each.startswith(tuple(os.path.join(folder, "") for folder in folders)):
+            return True
+        reached += [importer for importer in _importers(codebase, each) if importer not in reached]
+    return False
+
+
+def _importers(codebase: Codebase, path: str) -> Iterator[str]:
+    for other in codebase.files_mentioning(stem_of(path)):
+        parts = codebase.parts_mentioning(stem_of(path), [other])
+        modules = (module for part in parts for module, _ in codebase.frontend.imported_modules(part.code.encode()))
+        if any(codebase.find_module(other, module) == path for module in modules):
+            yield other

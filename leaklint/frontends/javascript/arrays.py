@@ -1,0 +1,99 @@
+"""Lowers the methods of arrays and strings, and a few of `Object` and `Number`, to the IR's own forms."""
+
+from __future__ import annotations
+
+import re
+from typing import TYPE_CHECKING
+
+from tree_sitter import Node
+
+from leaklint.frontends.javascript import syntax
+from leaklint.frontends.javascript.syntax import field, text
+from leaklint.ir import nodes as ir
+
+if TYPE_CHECKING:
+    from leaklint.frontends.javascript.lowering import Lowering
+
+_VIEWS = {"keys": "keys", "values": "values", "entries": "items"}
+_ALL_BUT_WORDS = re.compile(r"/(?:\[\^(?:\\[wd.-]|[\w .:@$-])+\]|\\[WD])\+?/(?=\w*g)\w+")
+_PLAIN_LITERAL = re.compile(r"""(["'`])[\w -]*\1""")
+_NUMBER_TESTS = frozenset({"isInteger", "isSafeInteger", "isFinite"})
+
+
+def lower(lowering: Lowering, node: Node) -> ir.Expr | None:
+    """None if the call is none of these."""
+    found = syntax.method_call(node)
+    if found is None:
+        return None
+    (receiver, name), given = found, syntax.arguments(node)
+    if receiver.type == "identifier" and given and text(receiver) in ("Object", "Array", "Number"):
+        return _static(lowering, node, name, given)
+    takes_function = len(given) == 1 and given[0].type in (*syntax.FUNCTIONS, "identifier")
+    if name in ("map", "flatMap", "filter") and takes_function:
+        return _comprehension(lowering, node, name, lowering.expression(receiver), given[0])
+    if name == "join" and (not given or (len(given) == 1 and given[0].type in ("string", "template_string"))):
+        separator = lowering.expression(given[0]) if given else ir.Constant(",")
+        return ir.Call(ir.Attribute(separator, "join"), [lowering.expression(receiver)], {}, lowering.site(node))
+    if name in ("includes", "has") and len(given) == 1:
+        return ir.Operation("in", [lowering.expression(given[0]), lowering.expression(receiver)])
+    if name in ("slice", "substring"):
+        return ir.Item(lowering.expression(receiver), ir.Operation("slice", list(map(lowering.expression, given))))
+    if name in ("replace", "replaceAll") and len(given) == 2 and _disarms_quotes(name, *map(text, given)):
+        return ir.Operation("bound", [lowering.expression(receiver)])
+    if name == "concat":
+        return ir.Operation("+", list(map(lowering.expression, (receiver, *given))))
+    if name == "repeat" and len(given) == 1:
+        return ir.Operation("*", list(map(lowering.expression, (receiver, *given))))
+    return ir.Sequence([lowering.expression(given[0])]) if name == "fill" and len(given) == 1 else None
+
+
+def _disarms_quotes(method: str, pattern: str, replacement: str) -> bool:
+    """Whether every character but a word's is replaced, or every single quote is doubled."""
+    if _ALL_BUT_WORDS.fullmatch(pattern):
+        return bool(_PLAIN_LITERAL.fullmatch(replacement))
+    is_every_quote = pattern in ("/'/g", "/\\'/g") or (method == "replaceAll" and pattern[1:-1] == "'")
+    return is_every_quote and syntax.unescaped(replacement[1:-1]) == "''"
+
+
+def _static(lowering: Lowering, node: Node, name: str, given: list[Node]) -> ir.Expr | None:
+    if name in _VIEWS:
+        return ir.Call(ir.Attribute(lowering.expression(given[0]), _VIEWS[name]), [], {}, lowering.site(node))
+    if name == "assign" and given[0].type == "object":
+        return ir.Mapping([(None, lowering.expression(part)) for part in given], lowering.site(node), True)
+    if name == "from" and len(given) == 2:
+        return _comprehension(lowering, node, "map", lowering.expression(given[0]), given[1])
+    return is_a(lowering, given[0], "number", node) if name in _NUMBER_TESTS else None
+
+
+def is_a(lowering: Lowering, subject: Node, kind: str, node: Node) -> ir.Expr:
+    return ir.Call(ir.Name("isinstance"), [lowering.expression(subject), ir.Name(kind)], {}, lowering.site(node))
+
+
+def _comprehension(lowering: Lowering, node: Node, method: str, items: ir.Expr, work: Node) -> ir.Expr:
+    """A callback that is one plain expression is written out in place. Any other is called for each item."""
+    names = syntax.parameter_names(work)
+    is_plain = work.type in syntax.FUNCTIONS and not syntax.has_token(work, "async") and len(names) < 3
+    body = syntax.sole_expression(work) if is_plain and all(name.isidentifier() for name in names) else None
+    item, index = lowering.temporary(), lowering.temporary()
+    if body:
+        with lowering.scope(names):
+            item, index = [*map(lowering.variable, names), item, index][:2]
+            result = lowering.expression(body)
+    else:
+        result = ir.Call(
+            lowering.expression(work), [ir.Name(item), ir.Operation("number", [])], {}, lowering.site(work)
+        )
+    numbered = ir.Clause(ir.Name(index), ir.Sequence([ir.Operation("number", [])]), [])
+    each = ir.Clause(ir.Name(item), items, [result] if method == "filter" else [])
+    clauses = [numbered, each] if body and len(names) > 1 else [each]
+    if method == "flatMap":
+        clauses.append(ir.Clause(ir.Name(inner := lowering.temporary()), result, []))
+        result = ir.Name(inner)
+    return ir.Comprehension(ir.Name(item) if method == "filter" else result, clauses, lowering.site(node))
+
+
+def for_each(node: Node) -> tuple[Node, Node] | None:
+    """The items and the callback of `items.forEach(callback)`."""
+    found, given = syntax.method_call(node), syntax.arguments(node)
+    is_loop = found and found[1] == "forEach" and len(given) == 1 and given[0].type in syntax.FUNCTIONS
+    return (field(field(node, "function"), "object"), given[0]) if is_loop else None

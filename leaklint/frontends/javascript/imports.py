@@ -1,0 +1,105 @@
+"""Finds the file that an import names: by its path, through `tsconfig.json`, or in a package of the workspace."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Collection, Iterator, Sequence
+from functools import cache
+
+from leaklint.frontends.manifests import read_json, table
+
+_SUFFIXES = (".ts", ".tsx", ".js", ".jsx", ".mts", ".mjs", ".cts", ".cjs")
+_COMPILED = re.compile(r"\.[cm]?jsx?$")
+_BUILT = re.compile(r"^(?:\./)?(?:dist|build|lib|out)/")
+_MAX_EXTENDS = 8
+
+Aliases = list[tuple[str, str]]
+"""Patterns, each with the path that it stands for. Either may have one `*`."""
+
+
+class ImportFinder:
+    def __init__(
+        self, root: str, extra_roots: Sequence[str], files: Collection[str], libraries: Collection[str]
+    ) -> None:
+        self._root = root
+        self._files = files
+        self._libraries = libraries
+        self._shared = [alias for folder in (root, *extra_roots) for alias in _package_aliases(folder)]
+        self._shared += [("*", os.path.join(folder, "*")) for folder in extra_roots]
+        self._aliases = cache(self._aliases_in)
+
+    def find(self, importer: str, module: str) -> str | None:
+        folder = os.path.dirname(importer)
+        if module.startswith("."):
+            return self._at(os.path.join(folder, module))
+        if module in self._libraries:
+            return None
+        paths = (_expanded(module, *alias) for alias in (*self._aliases(folder), *self._shared))
+        return next(filter(None, (self._at(path) for path in paths if path)), None)
+
+    def submodule(self, package: str, name: str) -> str | None:
+        return None
+
+    def _at(self, path: str) -> str | None:
+        path = os.path.normpath(path)
+        stems = (_COMPILED.sub("", path), os.path.join(path, "index"))  # TypeScript imports `a.ts` as `a.js`.
+        options = (path, *(stem + suffix for stem in stems for suffix in _SUFFIXES))
+        return next((option for option in options if option in self._files), None)
+
+    def _aliases_in(self, folder: str) -> Aliases:
+        for name in ("tsconfig.json", "jsconfig.json"):
+            if os.path.isfile(path := os.path.join(folder, name)):
+                return _compiler_aliases(path)
+        parent = os.path.dirname(folder)
+        return [] if folder in (self._root, parent) else self._aliases(parent)
+
+
+def _expanded(module: str, pattern: str, target: str) -> str | None:
+    start, star, end = pattern.partition("*")
+    if not star:
+        return target if module == pattern else None
+    fits = module.startswith(start) and module.endswith(end)
+    return target.replace("*", module[len(start) : len(module) - len(end)]) if fits else None
+
+
+def _compiler_aliases(path: str) -> Aliases:
+    """`paths` and `baseUrl`, each from the nearest file in the chain of `extends` that has it."""
+    chain = [(os.path.dirname(file), table(read_json(file), "compilerOptions")) for file in _extended(path, 0)]
+    base = next((os.path.join(at, str(options["baseUrl"])) for at, options in chain if "baseUrl" in options), None)
+    home, paths = next(((at, table(options, "paths")) for at, options in chain if "paths" in options), ("", {}))
+    aliases = [
+        (pattern, os.path.join(base or home, target))
+        for pattern in sorted(paths, key=lambda pattern: -len(pattern.partition("*")[0]))
+        for target in _strings(paths[pattern])
+    ]
+    return [*aliases, ("*", os.path.join(base, "*"))] if base else aliases
+
+
+def _extended(path: str, depth: int) -> Iterator[str]:
+    yield path
+    for parent in reversed(list(_strings(read_json(path).get("extends")))) if depth < _MAX_EXTENDS else ():
+        yield from _extended(os.path.join(os.path.dirname(path), parent.removesuffix(".json") + ".json"), depth + 1)
+
+
+def _package_aliases(folder: str) -> Aliases:
+    """What a `package.json` offers under its own name, and its `#imports`. Built files stand for their sources."""
+    manifest = read_json(os.path.join(folder, "package.json"))
+    name, offered = manifest.get("name"), list(table(manifest, "imports").items())
+    if isinstance(name, str):
+        offered += [(name + key[1:], value) for key, value in table(manifest, "exports").items() if key[:1] == "."]
+        offered += [(name, [manifest.get("exports"), manifest.get("main"), "src", "."]), (f"{name}/*", ["*", "src/*"])]
+    return [
+        (pattern, os.path.join(folder, spelling))
+        for pattern, targets in offered
+        for target in _strings(targets)
+        for spelling in (target, _BUILT.sub("src/", target))
+    ]
+
+
+def _strings(value: object) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, list | dict):
+        for inner in value.values() if isinstance(value, dict) else value:
+            yield from _strings(inner)
