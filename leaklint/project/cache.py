@@ -45,7 +45,8 @@ class Store:
 
     def __init__(self, batch: Batch, folder: str | None, in_memory: Entry | None = None) -> None:
         project, config = batch.project, batch.config
-        identity = encode((project.root, project.language, config.path, batch.overrides, batch.shortcuts))
+        selection = batch.overrides.select, batch.overrides.extend_select, batch.overrides.ignore
+        identity = encode((project.root, project.language, config.path, selection, batch.shortcuts))
         self._batch = batch
         self._folder = folder or os.path.join(project.root, FOLDER)
         self._path = os.path.join(self._folder, f"{crc32(identity):08x}{_SUFFIX}")

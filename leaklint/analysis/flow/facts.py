@@ -5,7 +5,7 @@ A fact's key is built from definitions, not names, so rebinding a name cannot le
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterator
 
 from leaklint.analysis.flow.state import Fact, State
 from leaklint.ir import nodes as ir
@@ -104,6 +104,15 @@ def assuming(state: State, test: ir.Expr, value: bool, at: int, remember: bool =
     if flag is not None and not isinstance(flag, ir.Parameter):
         facts[flag] = Fact(value, at)
     return state.knowing(facts)
+
+
+def topics(key: Hashable) -> Iterator[Hashable]:
+    """What a test is about, whichever way it is put."""
+    while type(key) is tuple and key[0] in ("not", "is", "=="):
+        key = key[1]
+    yield key
+    for operand in key[1:] if type(key) is tuple and key[0] in ("and", "or") else ():
+        yield from topics(operand)
 
 
 def without(state: State, is_stale: Callable[[Hashable, Fact], bool]) -> State:

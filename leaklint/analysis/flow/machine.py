@@ -6,7 +6,7 @@ import heapq
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextlib import contextmanager
-from functools import partial
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, Literal
 
 from msgspec import Struct
@@ -26,6 +26,8 @@ if TYPE_CHECKING:
 
 MAX_STATES = 256
 _WORTH_SWEEPING = 16
+_FEW_FACTS = 24
+"""Past this many, a test is remembered only if the function makes it again."""
 
 
 class Outcome(Struct):
@@ -222,9 +224,18 @@ class Run:
         return state.bound(step.variable, Bag(bag.items, True))
 
     def on_Branch(self, step: g.Branch, state: State) -> State | None:
-        if taken := evaluation.branch(self, step.test, not step.expected, state, not step.is_loop_test):
+        remember = not step.is_loop_test and (len(state.facts) < _FEW_FACTS or self._is_tested_again(step.test))
+        if taken := evaluation.branch(self, step.test, not step.expected, state, remember):
             self.enqueue(step.target.at, taken)
-        return evaluation.branch(self, step.test, step.expected, state, not step.is_loop_test)
+        return evaluation.branch(self, step.test, step.expected, state, remember)
+
+    def _is_tested_again(self, test: ir.Expr) -> bool:
+        return any(self._times_tested[topic] > 1 for topic in facts.topics(facts.subject(test)))
+
+    @cached_property
+    def _times_tested(self) -> Counter[Hashable]:
+        tests = (step.test for step in self.graph.code if type(step) is g.Branch)
+        return Counter(topic for test in tests for topic in facts.topics(facts.subject(test)))
 
     def on_Goto(self, step: g.Goto, state: State) -> None:
         self.enqueue(step.target.at, state)

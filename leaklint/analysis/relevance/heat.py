@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 
 from leaklint.analysis.relevance.vocabulary import Vocabulary
@@ -46,7 +47,14 @@ class Relevance:
             self._codebase.ledger.asks("heat", path)
         heat = self.heat.get(path)
         parts = self._codebase.module(path).parts if heat else ()
-        return [part for part in parts if heat and part.mentions(heat) and not part.members and not part.is_import]
+        return [part for part in parts if heat and not part.members and not part.is_import and self._uses(part, heat)]
+
+    def _uses(self, part: Part, heat: Heat) -> bool:
+        """A verb for sending SQL counts only where it may be given some."""
+        return any(
+            heat[word] != TOPIC or word[1:] not in self.vocabulary.sinks or _is_given_text(word, part.code)
+            for word in part.words.intersection(heat)
+        )
 
     def has_database_code(self, path: str) -> bool:
         """The same with shortcuts or without."""
@@ -98,6 +106,10 @@ class Relevance:
     def _level(self, call: ir.Call) -> int:
         heat = self.heat.get(call.site.path, _COLD)
         return heat.get(f".{call.name}" if type(call.callee) is ir.Attribute else call.name, 0)
+
+
+def _is_given_text(verb: str, code: str) -> bool:
+    return bool(re.search(rf"{re.escape(verb)}\s*(?:[(<]\s*[^\s)]|[,`])", code))
 
 
 def _is_indirect(call: ir.Call) -> bool:

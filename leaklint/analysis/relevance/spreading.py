@@ -11,7 +11,7 @@ from leaklint.analysis.values.resolver import Resolver
 from leaklint.frontends.codebase import stem_of
 from leaklint.ir import nodes as ir
 from leaklint.ir.ledger import Node, node_of
-from leaklint.ir.source import Part
+from leaklint.ir.source import Part, Unreadable
 
 _EVERY_ROUTE = "<routes>"
 _COMMON = 24
@@ -85,9 +85,16 @@ class _Spreading:
             self.codebase.ledger.owner = exports_node(path)
         for part in self.codebase.module(path).parts:
             if part.mentions(fresh):
-                yield from self.exports.of(part)
+                yield from self.exports_of(part)
                 if self.mounts_dependencies(part, self.relevance.heat[path]):
                     yield _EVERY_ROUTE, DEPENDENCY, ""
+
+    def exports_of(self, part: Part) -> list[Export]:
+        try:
+            return list(self.exports.of(part))
+        except Exception as error:  # One definition must not cost the findings of the whole project.
+            part.module.faults.append(Unreadable(f"leaklint failed with {type(error).__name__} in `{part.name}`"))
+            return []
 
     def apply(self, path: str, name: str, level: int, within: str) -> None:
         if name == _EVERY_ROUTE:

@@ -15,7 +15,7 @@ _BEFORE_VALUE = frozenset(
     "= == != <> < <= > >= <=> ~ ~* !~ !~* LIKE ILIKE REGEXP RLIKE GLOB MATCH BETWEEN IN LIMIT OFFSET".split()
 )
 _CLOSERS = {"'": "'", '"': '"', "`": "`", "--": "\n", "/*": "*/"}
-_MAX_SCANS = 64
+_MAX_SCANS = 16
 _MAX_NESTING = 6
 
 
@@ -38,7 +38,7 @@ class _Scan(Struct, frozen=True):
     expects: str = ""
     """`value`, `IN`, `VALUES`, `row` (after a row of VALUES), or nothing."""
     lists: tuple[str, ...] = ()
-    """For each open bracket, the keyword that made it a list of values, if any did."""
+    """For each open bracket from the first list of values on, the keyword that made it one, if any did."""
     in_between: bool = False
     pending: Placement | None = None
     """The hole just read. What follows it has a say in what it is."""
@@ -112,7 +112,7 @@ def _after(token: str, scan: _Scan) -> _Scan:
     lists, expects = scan.lists, ""
     if token == "(":
         kind = scan.expects if scan.expects in ("IN", "VALUES") else ""
-        lists, expects = (*lists[-_MAX_NESTING:], kind), "value" if kind else ""
+        lists, expects = (*lists[-_MAX_NESTING:], kind) if kind or any(lists) else (), "value" if kind else ""
     elif token == ")":
         lists, expects = lists[:-1], "row" if lists[-1:] == ("VALUES",) else ""
     elif token == ",":
