@@ -11,14 +11,14 @@ from typing import Any
 
 from benchmarks.bench import LEAKLINT, Bench, command, database_files, edit, edited, forget
 from benchmarks.rows import Line, require_same
-from benchmarks.timing import Run, peak_megabytes, run, typical
+from benchmarks.timing import Command, Run, peak_megabytes, run, typical
 
 
 def plugin(bench: Bench) -> Iterator[Line]:
     """The time includes flake8's own checks, which it runs whatever is selected."""
     folder, cold, warm, peers = bench.copy_of("corpus"), [], [], []
     for file in database_files(folder) * bench.repeats:
-        flake8 = [LEAKLINT.with_name("flake8"), "--isolated", "--select", "LK", file]
+        flake8: Command = [LEAKLINT.with_name("flake8"), "--isolated", "--select", "LK", file]
         forget(folder)
         cold.append(run(flake8, folder))
         edit(folder / file)

@@ -3,18 +3,21 @@
 from __future__ import annotations
 
 import re
+from functools import lru_cache
+from itertools import accumulate
 
 from leaklint.frontends.literals import is_comment, strings_and_comments
 from leaklint.ir import nodes as ir
 from leaklint.ir.source import Site
 
 _MOST_NAMES = 16
-_LINES_OF_A_TARGET = 4
-_NEAR = 300
+_NEAR = 500
 _NAME = re.compile(r"(?<![\w$])(?!\d)[\w$]+(?![\w$\"])")
 """Not a number, and not the prefix of a string."""
 _FIELD = re.compile(r"\{\{|\{\s*([^\W\d]\w*)")
-_TARGET = re.compile(r"\b([^\W\d]\w*)[\s)]*=(?:[\s(]|await\b)*\Z")
+_TEMPLATE_FIELD = re.compile(r"\$\{\s*(\w+)")
+_HAS_FIELDS = re.compile(r"\b(?:r?[ft]|[ft]r)$", re.IGNORECASE)
+_TARGET = re.compile(r"\b([^\W\d]\w*)[\s),]*=(?:[\s(]|await\b)*\Z")
 _ALIAS = re.compile(r"[\s),]*as\s+(\w+)")
 
 
@@ -33,28 +36,27 @@ def normalised_statement(site: Site) -> str:
     Formatters rewrite everything else. Strings and numbers are also left out because they may be passwords.
     """
     module, span = site.part.module, site.span
-    lines = module.lines[span.line - 1 : span.end_line] or [""]
-    earlier = module.lines[max(0, span.line - 1 - _LINES_OF_A_TARGET) : span.line - 1]
-    before = "\n".join([*earlier, lines[0][: span.column - 1]])[-_NEAR:]
-    later = module.lines[span.end_line : span.end_line + _LINES_OF_A_TARGET]
-    after = "\n".join([lines[-1][span.end_column - 1 :], *later])[:_NEAR]
-    before, after = (_without_literals(code, module.language) for code in (before, after))
-    bound = _TARGET.search(before) or _ALIAS.match(after)
-    expression = "\n".join([*lines[:-1], lines[-1][: span.end_column - 1]])[span.column - 1 :]
-    names = _NAME.findall(_without_literals(expression, module.language))[:_MOST_NAMES]
+    code, line_starts = _without_literals(module.text, module.language)
+    start, end = line_starts[span.line - 1] + span.column - 1, line_starts[span.end_line - 1] + span.end_column - 1
+    bound = _TARGET.search(code, max(0, start - _NEAR), start) or _ALIAS.match(code, end)
+    names = _NAME.findall(code, start, end)[:_MOST_NAMES]
     return " ".join([bound[1], "=", *names] if bound else names)
 
 
-def _without_literals(code: str, language: str) -> str:
-    return strings_and_comments(language).sub(_interpolated_names, code)
+@lru_cache(maxsize=1)
+def _without_literals(text: str, language: str) -> tuple[str, list[int]]:
+    """The text with every character in its place, and where each line starts."""
+    line_starts = [0, *accumulate(len(line) + 1 for line in text.split("\n"))]
+    return strings_and_comments(language).sub(_blanked, text), line_starts
 
 
-def _interpolated_names(literal: re.Match[str]) -> str:
-    if is_comment(literal[0]):
-        return ""
-    prefix = literal.string[max(0, literal.start() - 2) : literal.start()]
-    if literal[0][0] == "`":
-        names = re.findall(r"\$\{\s*(\w+)", literal[0])
-    else:
-        names = _FIELD.findall(literal[0]) if re.search(r"\b(?:r?[ft]|[ft]r)$", prefix, re.IGNORECASE) else []
-    return f'" {" ".join(names)} '
+def _blanked(literal: re.Match[str]) -> str:
+    """A string leaves a quote, and the first name in each of its fields."""
+    text = literal[0]
+    if is_comment(text):
+        return " " * len(text)
+    prefix = literal.string[max(0, literal.start() - 3) : literal.start()]
+    names = (
+        _TEMPLATE_FIELD.findall(text) if text[0] == "`" else _FIELD.findall(text) if _HAS_FIELDS.search(prefix) else []
+    )
+    return ('"' + " ".join(names)).ljust(len(text))
