@@ -85,7 +85,7 @@ def test_it_survives_a_formatter_on_every_labelled_fixture(style, project):
 
 
 def test_what_stands_above_a_statement_is_no_part_of_it(project):
-    source = 'import psycopg\n\ndef ping():\n    """Pings.\n\n\n\n\n    """\n    conn = psycopg.connect()\n    conn.commit()\n'
+    source = 'import psycopg\ndef ping():\n """Pings.\n\n\n\n\n """\n conn = psycopg.connect()\n conn.commit()\n'
     project({"app.py": source})
     assert "Wrote 1 finding" in call("--write-baseline", "known.json").err
     project({"app.py": source.replace('"""\n', '"""\n' + "\n" * 9)})

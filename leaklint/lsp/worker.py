@@ -14,6 +14,10 @@ from leaklint.project.api import lint
 from leaklint.project.findings import Finding, UsageError, not_analysed
 from leaklint.project.session import Session
 
+_PAUSE_SECONDS = 2
+_MOST_RUNS_UNCOLLECTED = 30
+"""Collecting garbage takes longer than a check does, so it waits for a pause in the typing."""
+
 
 class Worker:
     def __init__(self) -> None:
@@ -46,13 +50,15 @@ class Worker:
 def _answer(requests: Connection) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # It ends when the server's end of the pipe closes.
     session = Session()
+    gc.disable()
     with suppress(EOFError, ConnectionError):
         while True:
-            path, unsaved, folder = requests.recv()
-            gc.disable()  # Collecting waits until the answer has gone.
-            requests.send(_findings(path, unsaved, folder, session))
-            gc.enable()
-            gc.collect(1)
+            for _ in range(_MOST_RUNS_UNCOLLECTED):
+                path, unsaved, folder = requests.recv()
+                requests.send(_findings(path, unsaved, folder, session))
+                if not requests.poll(_PAUSE_SECONDS):
+                    break
+            gc.collect()
 
 
 def _findings(path: str, unsaved: Mapping[str, bytes], folder: str, session: Session) -> list[Finding]:

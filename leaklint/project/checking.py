@@ -66,7 +66,7 @@ class Checker:
             project.root, project.language, files, self.read, roots, libraries, batch.shortcuts, ledger
         )
         if kept := batch.kept:
-            self.codebase.take_over(kept.codebase, batch.unsaved)
+            self.codebase.take_over(kept.codebase, {*batch.unsaved, *batch.paths})
             kept.contents, kept.codebase = self._contents, self.codebase
 
     def analyse(self, known_exports: Mapping[str, list[Export]]) -> Analysis:
