@@ -126,6 +126,7 @@ class Clause(Struct, eq=False):
     target: Expr
     iterable: Expr
     conditions: list[Expr]
+    is_async: bool = False
 
 
 class Comprehension(Expr):

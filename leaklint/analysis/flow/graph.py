@@ -390,7 +390,7 @@ class _Builder:
         for clause in reversed(node.clauses):
             for condition in reversed(clause.conditions):
                 body = [ir.If(condition, body, [])]
-            body = [ir.Loop(clause.iterable, _Unbound(), body, [], node.site)]
+            body = [ir.Loop(clause.iterable, _Unbound(), body, [], node.site, clause.is_async)]
         self.emit(Keep(node, ir.unknown()))
         self.block(body)
 

@@ -218,7 +218,8 @@ class ExpressionLowering:
         clauses = []
         while clause:
             conditions = [self.expression(condition.test) for condition in clause.ifs]
-            clauses.append(ir.Clause(self.expression(clause.target), self.expression(clause.iter), conditions))
+            target, iterable = self.expression(clause.target), self.expression(clause.iter)
+            clauses.append(ir.Clause(target, iterable, conditions, clause.asynchronous is not None))
             clause = clause.inner_for_in
         return clauses
 
