@@ -25,3 +25,12 @@ class Environment(Struct, frozen=True):
     def limit(self) -> int | None:
         """Behind a pooler, it is the pooler that runs out."""
         return self.pooler.max_clients if self.pooler else self.budget
+
+    @property
+    def share(self) -> int | None:
+        """What one instance may have."""
+        return None if self.limit is None else self.limit // self.instances
+
+    def demand(self, size: int) -> int:
+        """What all the instances may open, with pools of this size."""
+        return size * self.instances

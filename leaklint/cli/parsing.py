@@ -12,7 +12,12 @@ from leaklint.project.spelling import did_you_mean
 
 CLEAN, FOUND, MISUSED, INTERRUPTED = 0, 1, 2, 130
 
-COMMANDS = {"explain": "describe a rule, with examples", "rules": "list the rules", "server": "run the language server"}
+COMMANDS = {
+    "explain": "describe a rule, with examples",
+    "pools": "list the pools, and say whether they fit the server",
+    "rules": "list the rules",
+    "server": "run the language server",
+}
 """Each is a module of this package, whose `run(arguments)` returns the exit code."""
 
 

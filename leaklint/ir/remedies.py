@@ -69,8 +69,14 @@ class SetOptions(_Remedy, frozen=True):
     """Whether the first option is there already."""
 
 
+class AddListener(_Remedy, frozen=True):
+    """Listen for an event on the pool that the finding's call builds."""
+
+    event: str
+
+
 class EnterProvider(_Remedy, frozen=True):
     """Run the generator that the finding's call or loop starts as a context manager."""
 
 
-Remedy: TypeAlias = Release | Bind | SetOptions | EnterProvider
+Remedy: TypeAlias = Release | Bind | SetOptions | AddListener | EnterProvider

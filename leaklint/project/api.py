@@ -45,7 +45,22 @@ def lint(
     discovery = Discovery(overrides, cwd, session.walk if session else walk)
     named = [paths] if isinstance(paths, str | os.PathLike) else paths
     files = sorted(set(discovery.files([os.fspath(path) for path in named], list(unsaved))))
-    layout = Layout(discovery.walk, cwd)
+    batches = batches_of(files, discovery, overrides, unsaved, shortcuts)
+    if not batches:
+        _check_selection(discovery.configs.for_folder(cwd), overrides)
+    folder = None if isinstance(cache, bool) else os.path.abspath(cache)
+    if session:
+        findings = [finding for batch in batches for finding in session.findings(batch)]
+    else:
+        findings = results_of(batches, bool(cache), folder, jobs or _cores(), progress)
+    return after_baseline(Result(sorted(findings), len(files)), files, discovery.configs, baseline)
+
+
+def batches_of(
+    files: list[str], discovery: Discovery, overrides: Overrides, unsaved: Mapping[str, bytes], shortcuts: bool
+) -> list[Batch]:
+    """One for each project, language and settings file."""
+    layout = Layout(discovery.walk, os.getcwd())
     groups: dict[tuple[str, str, Config], list[str]] = {}
     for path in files:
         language = language_of(path) or "python"
@@ -56,14 +71,7 @@ def lint(
         project = layout.project(root, language)
         project.files = list(dict.fromkeys([*project.files, *members]))
         batches.append(Batch(project, config, overrides, members, unsaved, shortcuts))
-    if not batches:
-        _check_selection(discovery.configs.for_folder(cwd), overrides)
-    folder = None if isinstance(cache, bool) else os.path.abspath(cache)
-    if session:
-        findings = [finding for batch in batches for finding in session.findings(batch)]
-    else:
-        findings = results_of(batches, bool(cache), folder, jobs or _cores(), progress)
-    return after_baseline(Result(sorted(findings), len(files)), files, discovery.configs, baseline)
+    return batches
 
 
 def _check_selection(config: Config, overrides: Overrides) -> None:

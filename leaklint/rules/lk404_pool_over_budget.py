@@ -36,7 +36,8 @@ _A_WHOLE_SERVER = 100
 
 
 def check(subject: Subject) -> Iterator[Report]:
-    limit, instances = subject.environment.limit, subject.environment.instances
+    environment = subject.environment
+    limit, instances = environment.limit, environment.instances
     for pool in (pool for pool in subject.server_pools if pool.type.is_sql):
         sizes = pool.sizes if not pool.is_unlimited else None
         spelled = " + ".join(map(str, sizes or ()))
@@ -46,11 +47,11 @@ def check(subject: Subject) -> Iterator[Report]:
                 yield Report(pool.site, problem, "make it smaller, or set `max-connections`")
         elif pool.is_unlimited and pool.type.size:
             yield Report(
-                pool.site, f"this pool has no limit, and the budget is {limit}", f"allow it {limit // instances}"
+                pool.site, f"this pool has no limit, and the budget is {limit}", f"allow it {environment.share}"
             )
-        elif sizes and (total := sum(sizes) * instances) > limit:
+        elif sizes and (total := environment.demand(sum(sizes))) > limit:
             problem = f"{spelled} connections in each of {instances} instances is {total}, over the budget of {limit}"
-            yield Report(pool.site, problem, f"allow this pool {limit // instances} in all")
+            yield Report(pool.site, problem, f"allow this pool {environment.share} in all")
 
 
 RULE = Rule(

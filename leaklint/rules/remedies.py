@@ -13,7 +13,7 @@ from leaklint.analysis.subject import Subject
 from leaklint.analysis.values.domain import Func, Known, Method, Term, known_of
 from leaklint.analysis.values.options import argument_at
 from leaklint.ir import nodes as ir
-from leaklint.ir.remedies import Bind, Block, Position, Release, SetOptions
+from leaklint.ir.remedies import AddListener, Bind, Block, Position, Release, SetOptions
 from leaklint.knowledge.schema import Action, Check, Member, Type
 
 _OUTLIVING_WORK: tuple[Action, ...] = ("task", "thread", "process", "background", "stream")
@@ -29,6 +29,10 @@ def release(subject: Subject, leak: Leak) -> Release | None:
         return None  # No one call releases both a checkout and a direct connection.
     pool = leak.ref.known.pool if leak.ref.known else None
     own, pools = _releases(subject, kind, by_pool=False), _releases(subject, pool.type, by_pool=True) if pool else {}
+    if kind.released_by in own and kind.released_by != Type().released_by:  # The driver's file names its own.
+        pools = {}
+    if not kind.release_rolls_back and any(left.ref == leak.ref for left in subject.flow.open_transactions):
+        return None  # A release would hand the open transaction to the next borrower.
     members = pools or own
     if not members:
         return None
@@ -140,8 +144,10 @@ def binding(subject: Subject, statement: Statement) -> Bind | None:
     return Bind(placeholder, member.sql, member.parameters, names, any(kind.doubles_percent for kind in kinds))
 
 
-def cure(pool: Construction, hazard: Check) -> SetOptions | None:
+def cure(pool: Construction, hazard: Check) -> SetOptions | AddListener | None:
     options = tuple(hazard.options.items())
+    if hazard.cured_by and not options:
+        return AddListener(hazard.cured_by.partition("|")[0])
     return SetOptions(options, pool.options.values(options[0][0]) != ()) if options else None
 
 

@@ -29,5 +29,6 @@ def plan(module: Module, span: Span, remedy: Remedy) -> Fix | None:
                 return binding.bind(excerpt, span, remedy)
             case EnterProvider():
                 return providers.enter_provider(excerpt, span)
+        return None
     except Uncertain:
         return None
