@@ -66,8 +66,8 @@ def _call_back(
     state, inner = calls.prepare(run, call, state)
     arguments = zip(values, call.expr.positional, strict=False)
     given = tuple(Argument(at, value, Term(expr, call.frame)) for at, (value, expr) in enumerate(arguments))
-    inner = replace(inner, arguments=given)
     function = inner.target.function if isinstance(inner.target, Func) else None
+    inner = replace(inner, arguments=given[: len(function.parameters)] if function else given)
     if function and run.frame.function.is_within(function):  # A loop made of callbacks, whose end cannot be seen.
         kept = tuple(value for value in (*values, *dict(inner.captured).values()) if is_tracked(value))
         return [(handles.escape(run, kept, state, "stored"), None)]

@@ -80,6 +80,8 @@ def _is_given_anything(run: Run, call: ir.Call, state: State) -> bool:
             continue
         if isinstance(value, Closure | Invocation | Bag | Started) or (is_tracked(value) and state.carries(value)):
             return True
+        if isinstance(value, Record) and any(isinstance(item.value, Invocation) for item in value.items):
+            return True
         if type(value) is Const and call.name == "isinstance":
             return True
     return False

@@ -27,7 +27,7 @@ from leaklint.analysis.flow.tracked import (
     Task,
     Thrown,
 )
-from leaklint.analysis.values import callers, frameworks
+from leaklint.analysis.values import callbacks, callers, frameworks
 from leaklint.analysis.values.domain import Func, Term
 from leaklint.ir import nodes as ir
 from leaklint.ir.source import Site
@@ -157,6 +157,8 @@ class _Observer:
             return False
         if ref.kind == "own" and not handle.escaped:
             return not handle.is_loan or not handle.type.release_rolls_back
+        if ref.kind != "own" and callbacks.is_run_by_library(self.resolver, self.function):
+            return False  # The function around it sees how the connection ends.
         # A helper that only begins leaves the ending to its caller.
         return (
             any(event.ref == ref for event in self.observation.events(Ended))

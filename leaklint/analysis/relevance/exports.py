@@ -26,6 +26,7 @@ from leaklint.analysis.values.domain import (
     Value,
 )
 from leaklint.analysis.values.resolver import Resolver
+from leaklint.frontends.codebase import stem_of
 from leaklint.ir import nodes as ir
 from leaklint.ir.source import Part
 
@@ -55,6 +56,10 @@ class Exports:
             statements = Statements(self.resolver, self.relevance)  # Its memo must not outlive this heat.
             if any(statements.passed_whole(function) for function in part.block.children):
                 yield _own_name(part), SINK, ""
+        elif sinks and not part.name and self.resolver.catalog.promises:  # The functions of an object.
+            statements = Statements(self.resolver, self.relevance)
+            for function in filter(statements.passed_whole, part.block.children):
+                yield from ((function.name, SINK, ""), (f".{function.name}", SINK, stem_of(part.module.path)))
         is_injected = any(
             level & DEPENDENCY or word.lstrip(".") in self.relevance.vocabulary.depends
             for word, level in present.items()

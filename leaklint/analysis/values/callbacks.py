@@ -52,3 +52,12 @@ def passed_by_library(resolver: Resolver, parameter: ir.Parameter, frame: Frame)
         return ()
     given = ir.operands(call_of(resolver, method, Term(call, outer), function).expr)[1:]
     return resolver.resolve(given[at], outer) if at < len(given) else ()
+
+
+def is_run_by_library(resolver: Resolver, function: ir.Function) -> bool:
+    """Whether it, or a function around it, is written as the callback of a driver's method."""
+    outer = resolver.root(function).outer
+    if outer is None or not resolver.catalog.calling_back:
+        return False
+    methods = (resolver.method(call, outer) for call in outer.links.calls if function in call.positional)
+    return any(method and method.member.callback for method in methods) or is_run_by_library(resolver, outer.function)

@@ -51,7 +51,8 @@ class Options:
 
     def spellings(self, paths: str) -> list[str]:
         """The option as text, with `text.HOLE` for what is unknown."""
-        return [spelling for value in self.values(paths) or () for spelling in self._spell(value)]
+        values = self.values(paths) or ()
+        return [spelling for v in values for spelling in ([text.HOLE] if type(v) is External else self._spell(v))]
 
     def any_holds(self, conditions: Iterable[str]) -> bool:
         """Whether one of the conditions is surely true."""

@@ -28,7 +28,9 @@ def searchable(source: bytes) -> bytes:
         return b"\n"
     longest = max(source.splitlines(), key=len, default=b"")
     is_minified = longest.count(b"){") + longest.count(b");") + longest.count(b"),") > _MOST_CALLS_A_LINE
-    return b"\n" if is_minified or _GENERATED.search(source, 0, 1500) else source.replace(b".#", b".$")
+    if is_minified or _GENERATED.search(source, 0, 1500):
+        return b"\n"
+    return source.replace(b".#", b".$") + b" prisma" * (b"Prisma" in source)  # See `module_name`.
 
 
 def module_name(specifier: str, names: str = "") -> str:
