@@ -228,7 +228,7 @@ def added(run: Run, collection: FlowValue | None, value: FlowValue | None, state
     direct = [item for item in more.items if state.handle(item)]
     new = [item for item in more.items if item not in bag.items and item not in direct]
     repeats = bag.repeats or more.repeats or len(new) + len(direct) < len(more.items)
-    return handles.escape(run, tuple(direct), state, "stored"), Bag((*bag.items, *new), repeats)
+    return handles.escape(run, tuple(direct), state, "stored"), Bag((*dict.fromkeys(bag.items), *new), repeats)
 
 
 def assign(run: Run, target: ir.Expr | None, value: FlowValue | None, state: State) -> State:

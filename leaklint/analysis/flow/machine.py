@@ -24,7 +24,8 @@ from leaklint.ir.source import Site
 if TYPE_CHECKING:
     from leaklint.analysis.flow.summaries import Summaries
 
-MAX_STATES = 256
+MAX_STATES = 512
+_CROWDED = 32
 _WORTH_SWEEPING = 16
 _FEW_FACTS = 24
 """Past this many, a test is remembered only if the function makes it again."""
@@ -117,11 +118,13 @@ class Run:
         is_new = is_head and self._head_visits[at] and (at, next(iter(groups))) not in self._at_heads
         if len(groups) > 1 or is_new or len(states[0].variables) > _WORTH_SWEEPING:
             groups = _grouped([self.summaries.swept(self.frame.function, state, at) for state in states])
+        if len(groups) > _CROWDED:
+            groups = _grouped([state.without_idle_generators() for group in groups.values() for state in group])
         if len(groups) > MAX_STATES:
             raise TooManyStates
         if not is_head:
             return [state for group in groups.values() for state in self._thinned(group)]
-        self._head_visits[at] += len(groups)
+        self._head_visits[at] += sum((at, key) not in self._at_heads for key in groups)
         if self._head_visits[at] > MAX_STATES:
             raise TooManyStates
         return [

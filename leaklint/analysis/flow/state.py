@@ -163,6 +163,21 @@ class State(Struct, eq=False):
             return self
         return State(variables, {ref: self.heap[ref] for ref in kept}, self.facts, self.cause)
 
+    def without_idle_generators(self) -> State:
+        """Stops following the generators that have nothing but other generators in them."""
+        idle = {
+            ref
+            for ref in self.heap
+            if ref.kind == "own" and all(type(self.heap[inner]) is Coroutine for inner in self.reachable(ref, True))
+        }
+        idle -= {ref for owner, cell in self.heap.items() if owner not in idle for ref in refs_in(cell)}
+        variables = {name: value for name, value in self.variables.items() if not idle or not _only(value, idle)}
+        return State(variables, {ref: self.heap[ref] for ref in self.heap if ref not in idle}, self.facts, self.cause)
+
+
+def _only(value: FlowValue, refs: set[Ref]) -> bool:
+    return bool(inside := refs_in(value)) and refs.issuperset(inside)
+
 
 def is_distinguishing(value: FlowValue | None) -> bool:
     """Whether states that differ in this value must be kept apart."""
