@@ -95,7 +95,7 @@ class Codebase:
         if path not in self._sources:
             try:
                 # UTF-16 is refused, but not unseen.
-                source = self._read(path).replace(b"\0", b"").lstrip(codecs.BOM_UTF16)
+                source = self._read(path).replace(b"\0", b"").lstrip(codecs.BOM_UTF16).removeprefix(codecs.BOM_UTF8)
                 self._sources[path] = self.frontend.searchable(source)
             except OSError:
                 self._sources[path] = b""

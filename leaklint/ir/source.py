@@ -192,6 +192,11 @@ class Module:
         self.note("whole")
         return self._parts
 
+    def original_name(self, name: str) -> str:
+        """What a name was called before an import renamed it."""
+        imports = (pair for part in self.body.binding(name) for pair in part.imported_names())
+        return next((original for original, alias in imports if alias == name), name)
+
     def note(self, kind: str, word: str = "") -> None:
         if self.ledger:
             self.ledger.asks(kind, self.path, word)

@@ -9,7 +9,8 @@ from msgspec import Struct
 Action = Literal[
     # Connections and pools
     "build", "acquire", "hold", "release", "close-pool", "query", "write", "begin", "savepoint", "commit",
-    "rollback", "autocommit", "is-open", "is-closed", "detach", "listen", "migrate", "connect", "discard",
+    "rollback", "autocommit", "is-open", "is-closed", "in-transaction", "detach", "listen", "migrate",
+    "connect", "discard",
     # SQL text
     "sql", "compose", "same-text", "substitute",
     # Waiting
@@ -24,7 +25,7 @@ Action = Literal[
     "include", "serve", "lifecycle",
     # The language
     "exit", "log", "collect", "enumerate", "zip", "map", "least", "most", "super", "mapping", "argument",
-    "or-default", "has", "keep", "nothing",
+    "cast", "or-default", "has", "keep", "nothing",
 ]  # fmt: skip
 
 Hazard = Literal[

@@ -29,6 +29,8 @@ def way_out(exit: Exit, seen_from: Site) -> tuple[str, list[tuple[Site, str]]]:
             return f"if {where} raises", [(cause.site, "raises here")]
         outcome = {"error": "raises", "cancel": "is cancelled", "close": "is never resumed"}[cause.thrown.kind]
         return f"if {_ACTS[cause.by]} on {where} {outcome}", [(cause.site, "can raise")]
+    if exit.is_of_block:
+        return "if entering or leaving the block raises" if exit.raises else "on a path that leaves the block", []
     if exit.is_loop:
         return "before the next pass of the loop replaces it", []
     if exit.site:
@@ -47,8 +49,8 @@ def leak_report(subject: Subject, leak: Leak, problem: str, places: list[tuple[S
     verb = "released" if kind.pooled and kind.role != "session" else "closed"
     problem = f"{subject.flow.name_of(leak.ref)} {problem.replace('<released>', verb)}"
     places = [*acquisition(leak.ref.trail or (leak.site,)), *places]
-    is_factory = leak.is_handed_on and not leak.release and leak.exit.raises
-    repair = "on an exception, let go of it before you re-raise" if is_factory else kind.repair
+    is_factory = leak.exit.is_of_block or (leak.is_handed_on and not leak.release and leak.exit.raises)
+    repair = "let go of it when an exception passes, and re-raise" if is_factory else kind.repair
     return Report(leak.site, problem, repair, places, level, remedies.release(subject, leak))
 
 

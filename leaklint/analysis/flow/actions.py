@@ -11,7 +11,6 @@ from msgspec.structs import replace
 from leaklint.analysis.flow import blocks, calls, generators, handles, tasks
 from leaklint.analysis.flow.state import State, Step, each, may_fail
 from leaklint.analysis.flow.tracked import (
-    Answer,
     Const,
     Ending,
     Entered,
@@ -221,6 +220,8 @@ class _Call:
 
     def write(self) -> list[Step]:
         handle = self.state.handle(ref := self.used())
+        if ref and handle and ref.kind == "own" and not handle.holding:  # It will need one, to save this.
+            self.run.pause(self.state, "acquire", "", self.site, ref)
         return self.ends(self.state.changed(ref, wrote=True) if ref and handle and handle.provider else self.state)
 
     def begin(self) -> list[Step]:
@@ -247,7 +248,7 @@ class _Call:
         return self.ends(self.state, self.state.changed(ref, autocommit=is_on) if ref else None)
 
     def ask(self) -> list[Step]:
-        return [(self.state, Answer(self.ref, self.member.does == "is-closed") if self.ref else None)]
+        return [(self.state, handles.answer(self.ref, self.member) if self.ref else None)]
 
     def inspect(self) -> list[Step]:
         """`isinstance` and `hasattr` are false of None. What is asked of a connection is taken to be true of it."""
@@ -282,8 +283,10 @@ class _Call:
         if ref := handles.ref_of(self.invocation.receiver):
             handles.note_use(self.run, "use", ref, state, self.site, self.invocation.node)
             return self.ends(handles.queried(self.run, ref, state, self.site))
-        steps = calls.start(self.run, work, state) if work else []
-        return [*steps, *self.ends(state)[1:]] if work else calls.unknown(self.run, self.invocation, state)
+        if work is None:
+            return calls.unknown(self.run, self.invocation, state)
+        # A thread goes on to the end of its work, even if the task that waits for it is cancelled.
+        return each(calls.start(self.run, work, state), lambda after, value: self.ends(after, value=value))
 
     def partial(self) -> list[Step]:
         work = self.invocation.work
@@ -360,8 +363,11 @@ def _are_different(one: Known, other: Known) -> bool:
 def _at_most(run: Run, term: Term) -> float:
     """An upper bound on a number."""
     expr, frame = term.expr, term.frame
-    while isinstance(expr, ir.Name) and isinstance(expr.definition, ir.Call | ir.Operation | ir.Name):
+    while isinstance(expr, ir.Name) and isinstance(expr.definition, ir.Call | ir.Operation | ir.Name | ir.Element):
         expr = expr.definition
+    match expr:
+        case ir.Element(ir.Call(ir.Name("range"), [stop] | [_, stop])):
+            return _at_most(run, Term(stop, frame)) - 1
     if isinstance(expr, ir.Operation) and expr.operator == "number" and len(expr.operands) == 1:
         inner = expr.operands[0]
         return _at_most(run, Term(inner, frame)) if isinstance(inner, ir.Operation) else float("inf")
@@ -403,6 +409,7 @@ _ACTIONS: dict[Action | None, Callable[[_Call], list[Step]]] = {
     "autocommit": _Call.autocommit,
     "is-open": _Call.ask,
     "is-closed": _Call.ask,
+    "in-transaction": _Call.ask,
     "network": _Call.wait,
     "wait": _Call.wait,
     "await": _Call.wait_on_argument,
@@ -418,6 +425,8 @@ _ACTIONS: dict[Action | None, Callable[[_Call], list[Step]]] = {
     "disarm": _Call.disarm,
     "unwind": _Call.unwind,
     "argument": _Call.argument,
+    "cast": _Call.argument,
+    "deadline": lambda call: [(call.state, Ending("nothing"))],
     "lend": lambda call: [(call.state, Ending("nothing", call.subject) if is_tracked(call.subject) else None)],
     "collect": _Call.collect,
     "log": _Call.ignore,

@@ -148,14 +148,14 @@ def enter_object(run: Run, ref: Ref, state: State, site: Site, is_async: bool, l
     if method is None:
         return enter(run, None, None, handles.escape(run, ref, state, "passed"), site, is_async)
 
-    def entered(after: State, value: FlowValue | None) -> list[Step]:
+    def entered(after: State, value: FlowValue | None) -> Step:
         for acquired, handle in list(after.handles()):
             if acquired.kind == "own" and acquired.trail[0] is site and acquired not in state.heap:
                 is_ours = acquired in after.reachable(ref) and handle.escaped != "passed"
                 after = after.changed(acquired, is_loan=lends, escaped="" if lends or is_ours else "stored")
-        return [(after, Entry(value, Ending("exit-method", ref)))]
+        return after, value if isinstance(value, Thrown) else Entry(value, Ending("exit-method", ref))
 
-    return each(calls.start(run, implicit_call(run, site, method, ref), state, is_async), entered)
+    return [entered(*step) for step in calls.start(run, implicit_call(run, site, method, ref), state, is_async)]
 
 
 def leave(

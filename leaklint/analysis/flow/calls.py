@@ -296,7 +296,8 @@ def put(run: Run, invocation: Invocation, state: State) -> list[Step]:
     values = tuple(argument.value for argument in invocation.arguments if is_tracked(argument.value))
     collection = call.callee.base if isinstance(call.callee, ir.Attribute) else None
     if (
-        isinstance(collection, ir.Name)
+        call.name in MUTATORS
+        and isinstance(collection, ir.Name)
         and collection.definition
         and not isinstance(collection.definition, ir.Parameter)
     ):

@@ -83,8 +83,8 @@ def attribute_of(run: Run, base: Any, name: str, state: State) -> FlowValue | No
     if not member:
         return None
     ref = handles.ref_of(base)
-    if ref and member.value and member.does in ("is-open", "is-closed"):
-        return Answer(ref, member.does == "is-closed")
+    if ref and member.value and member.does in ("is-open", "is-closed", "in-transaction"):
+        return handles.answer(ref, member)
     if member.value and not member.does:
         return handles.result_of(run, member.value, base)
     return Bound(base, name)
@@ -141,9 +141,9 @@ def _operation(run: Run, node: ir.Operation, state: State) -> FlowValue | None:
         return None
     left, right = value_of(run, node.operands[0], state), value_of(run, node.operands[-1], state)
     if node.operator == "not":
-        return Answer(left.ref, not left.closed) if isinstance(left, Answer) else _negated(truth_of(left))
+        return replace(left, closed=not left.closed) if isinstance(left, Answer) else _negated(truth_of(left))
     if isinstance(left, Answer) and isinstance(right, Const):
-        return Answer(left.ref, left.closed == bool(right.value))
+        return replace(left, closed=left.closed == bool(right.value))
     if type(left) is Const and type(right) is Const:
         return Const(left == right)
     # What this function made is no other object, and is not None.
@@ -188,9 +188,11 @@ def branch(run: Run, test: ir.Expr, truth: bool, state: State, remember: bool) -
     """The state in which the test has this value. None if it cannot."""
     value = value_of(run, test, state)
     if isinstance(value, Answer):
-        return handles.found_to_be(run, value.ref, value.closed == truth, state)
+        return handles.found_to_be(value, truth, state)
     if (known := truth_of(value)) is not None:
         return state if known == truth else None
+    if run.frame.call and run.attention and run.resolver.hierarchy.instance_test(test, run.frame) == (not truth):
+        return None
     if SELF in state.variables and switches.default_of(run.resolver, test, run.frame) == (not truth):
         return None  # A manager is taken to run with the environment's switches as they come.
     holder = value_of(run, test.base, state) if isinstance(test, ir.Attribute) else None

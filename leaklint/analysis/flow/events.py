@@ -52,6 +52,7 @@ class Settlement(Struct, frozen=True):
     ref: Ref
     site: Site
     released: bool
+    """False for the end of a transaction, which leaves a session ready for more."""
     after_escape: bool = False
     after_error: bool = False
 

@@ -122,14 +122,15 @@ def next_item(run: Run, loop: ir.Loop, state: State, is_first: bool) -> list[Ste
     subject = state.variables.get(loop)
     if type(subject) is Ref and is_generator(subject, state):
         return [_in_loop(subject, loop, after, value) for after, value in resume(run, subject, state, loop.site)]
+    if isinstance(subject, Record) and all(isinstance(item.key, int) for item in subject.items):
+        rest = state.bound(loop, Record(subject.items[1:]))
+        return [(rest, subject.items[0].value if subject.items else EXHAUSTED)]
     steps = (
         actions.iterate(run, loop, subject, state)
         if is_first and not isinstance(subject, Bag | Record)
         else [(state, None)]
     )
     bag = evaluation.as_bag(subject) if isinstance(subject, Bag | Record) else None
-    if isinstance(subject, Record) and len(subject.items) == 1:
-        return [(state, subject.items[0].value if is_first else EXHAUSTED)]
     item = bag.items[0] if bag and len(bag.items) == 1 else bag
     results: list[Step] = []
     for after, value in steps:
@@ -137,7 +138,7 @@ def next_item(run: Run, loop: ir.Loop, state: State, is_first: bool) -> list[Ste
             results.append((after, value))
             continue
         results += may_fail(after, item, awaited=True) if loop.is_async else [(after, item)]
-        if not (is_first and (isinstance(subject, Record) or _is_never_empty(run, loop.subject))):
+        if not (is_first and _is_never_empty(run, loop.subject)):
             results.append((after, EXHAUSTED))
     return results
 

@@ -6,10 +6,11 @@ from typing import TYPE_CHECKING, Literal
 
 from leaklint.analysis.flow.events import Abandonment, Ended, Rebegin, Settlement, Use
 from leaklint.analysis.flow.state import State
-from leaklint.analysis.flow.tracked import Cell, FlowValue, Handle, Ref, View
+from leaklint.analysis.flow.tracked import Answer, Cell, FlowValue, Handle, Ref, View
 from leaklint.analysis.values.domain import Known
 from leaklint.ir import nodes as ir
 from leaklint.ir.source import Site
+from leaklint.knowledge.schema import Member
 
 if TYPE_CHECKING:
     from leaklint.analysis.flow.machine import Run
@@ -131,6 +132,8 @@ def released(run: Run, ref: Ref, state: State, site: Site, is_usable: bool = Fal
     if handle is None:
         return state
     if ref.kind == "ambient":  # Whoever keeps it may connect again unseen.
+        if handle.taken:
+            run.record(Settlement(Ref("own", None, (handle.taken,)), site, True, False, state.cause is not None))
         return state.stored(ref, Handle(handle.type, was_reset=True))
     begun = None if handle.type.release_rolls_back else handle.begun
     at = handle.released or (None if is_usable else site)
@@ -141,15 +144,23 @@ def released(run: Run, ref: Ref, state: State, site: Site, is_usable: bool = Fal
 def _settled(run: Run, ref: Ref, before: State, after: State, site: Site) -> State:
     earlier, later = before.handle(ref), after.handle(ref)
     if earlier and later and earlier.owes and not later.owes:
-        run.record(Settlement(ref, site, True, bool(earlier.escaped), before.cause is not None))
+        run.record(Settlement(ref, site, later.released is not None, bool(earlier.escaped), before.cause is not None))
     return after
 
 
-def found_to_be(run: Run, ref: Ref, closed: bool, state: State) -> State | None:
-    """The state on the branch where a connection says that it is, or is not, closed."""
+def answer(ref: Ref, question: Member) -> Answer:
+    return Answer(ref, question.does == "is-closed", question.does == "in-transaction")
+
+
+def found_to_be(answer: Answer, truth: bool, state: State) -> State | None:
+    """The state on the branch where a connection gives this answer."""
+    ref, closed = answer.ref, answer.closed == truth
     handle = state.handle(ref)
     if handle is None:
         return state
+    if answer.of_transaction:
+        holding = handle.holding and handle.type.role != "session"
+        return state.changed(ref, holding=holding, in_transaction=False, begun=None) if closed else state
     if not closed:
         return None if handle.released and not handle.type.pooled else state
     return (

@@ -284,7 +284,9 @@ class Run:
     def on_Catch(self, step: g.Catch, state: State) -> State | None:
         thrown = state.variables[step.exception]
         assert isinstance(thrown, Thrown)
-        caught = thrown.is_caught_by(step.handler.catches)
+        module, catches = self.frame.function.site.part.module, step.handler.catches
+        is_plain = thrown.kind == "error" or not catches
+        caught = thrown.is_caught_by(catches if is_plain else [module.original_name(name) for name in catches or ()])
         if not caught:
             self.enqueue(step.target.at, state)
         return None if caught is False else state.bound(step.handler.name, None)

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from leaklint.analysis.flow import blocks, calls, decorators, generators, handles, tasks
 from leaklint.analysis.flow.entry import Entry
-from leaklint.analysis.flow.events import Abandonment, Ended, Handover, Pause, Settlement, Trace
+from leaklint.analysis.flow.events import Abandonment, Ended, Handover, Pause, Settlement, Stream, Trace
 from leaklint.analysis.flow.invoke import FULL_ATTENTION
 from leaklint.analysis.flow.machine import Outcome, Run
 from leaklint.analysis.flow.state import Cause, State, Step
@@ -45,6 +45,8 @@ class Exit(Struct):
     raises: bool
     site: Site | None
     """The `return`, if there is one."""
+    is_of_block: bool = False
+    """Not out of this function, but out of the `with` block that it enters."""
     is_loop: bool = False
     """Not a way out: the next pass of a loop replaces the connection."""
 
@@ -124,6 +126,7 @@ class _Observer:
         if self.function.method_of and self.function.name in blocks.ENTER_METHODS:
             self.pair_with_exit(self.function.method_of)
         self.through_decorator()
+        self.settle_streams()
         self.observation.leaks = list(self.leaks())
         return self.observation
 
@@ -173,27 +176,29 @@ class _Observer:
             self.function.is_async,
         )
         ref = Ref("own", "manager", (site,))
-        steps: list[tuple[Step, Cause | None]] = []
+        failures: list[Step] = []
+        others: list[Step] = []
         with run.aside() as trace:
-            for entered, entry in blocks.enter_object(
-                run, ref, State({}, {ref: Object(cls)}), site, is_async, lends=False
-            ):
+            entries = blocks.enter_object(run, ref, State({}, {ref: Object(cls)}), site, is_async, lends=False)
+            for entered, entry in entries:
                 if isinstance(entry, Thrown):
-                    steps.append(((entered, entry), entered.cause))
+                    failures.append((entered, entry))
                     continue
                 for lent, _ in list(entered.handles()):
                     entered = handles.presumed_used(lent, entered)
                 for thrown in (None, ERROR):
-                    left = blocks.leave(run, blocks.unpack(entry)[1], entered, thrown, site, is_async)
-                    steps += [(step, step[0].cause) for step in left]
-        for event in trace:
-            if isinstance(event, Settlement) and event.ref.kind == "own":
-                run.record(replace(event, ref=replace(event.ref, trail=event.ref.trail[1:]), after_escape=False))
-        for (state, value), cause in steps:
+                    for step in blocks.leave(run, blocks.unpack(entry)[1], entered, thrown, site, is_async):
+                        (failures if isinstance(step[1], Thrown) and not thrown else others).append(step)
+        settlements = [event for event in trace if isinstance(event, Settlement) and event.ref.kind == "own"]
+        for event in settlements:
+            run.record(replace(event, ref=replace(event.ref, trail=event.ref.trail[1:]), after_escape=False))
+        # One that takes a connection only at times keeps its own count of whether to give it back.
+        is_optional = any(not isinstance(entry, Thrown) and not any(state.handles()) for state, entry in entries)
+        for state, value in failures if is_optional and settlements else failures + others:
             for acquired, handle in state.handles():
                 if acquired.kind == "own" and handle.owes and not (handle.escaped or handle.is_loan):
                     self.handed_on.discard(acquired.trail[1])
-                    exit = Exit(cause, isinstance(value, Thrown), None)
+                    exit = Exit(state.cause, isinstance(value, Thrown), None, is_of_block=True)
                     self.unsettled.append((replace(acquired, trail=acquired.trail[1:]), handle, exit))
 
     def through_decorator(self) -> None:
@@ -216,6 +221,13 @@ class _Observer:
             if isinstance(event, Pause) and event.chain[0] is not function.site:
                 run.record(event)
 
+    def settle_streams(self) -> None:
+        """A body is sent only after the function returns, so what it lets go of by then is not held."""
+        ends = [outcome.state for outcome in self.run.outcomes.values() if outcome.kind == "return"]
+        for stream in list(self.observation.events(Stream)):
+            del self.run.trace[stream]
+            self.run.record(replace(stream, idle=tuple(r for r in stream.idle if any(r in end.held() for end in ends))))
+
     def leaks(self) -> Iterator[Leak]:
         settlements: dict[Site, list[Settlement]] = {}
         for event in self.observation.events(Settlement):
@@ -231,7 +243,8 @@ class _Observer:
             reported.add(site)
             is_settled = bool(releases) or (site in self.handed_on and handle.escaped != "yielded")
             if handle.provider is None:
-                release = min(releases, key=lambda event: event.after_error).site if releases else None
+                written = [event for event in releases if event.site.index != self.function.site.index]
+                release = min(written, key=lambda event: event.after_error).site if written else None
                 yield Leak(
                     ref, handle, exit, release, is_settled, site in self.handed_on and handle.escaped != "yielded"
                 )
@@ -244,9 +257,12 @@ class _Observer:
             return self.runs_on_own_thread() and not any(
                 event.ref == ref for event in self.observation.events(Settlement)
             )
+        is_factory = not releases and ref.trail[0] in self.handed_on and handle.escaped != "yielded"
+        if is_factory and exit.raises and handle.type.dropped == "closed":
+            return False  # Its set-up failed, and nothing is left to keep it open.
         later = [release for release in releases if release.after_escape]
         if handle.escaped == "stored":
-            return exit.raises and any(not release.after_error for release in later)
+            return exit.raises and any(release.released and not release.after_error for release in later)
         if handle.escaped == "yielded":
             return bool(later) or self.is_driven_as_provider()
         return bool(later) or not handle.escaped

@@ -68,12 +68,18 @@ def gather(run: Run, invocation: Invocation, state: State) -> list[Step]:
             run.pause(state, "acquire", "", site, ref.known)
         elif count > 1:
             run.record(Sharing(site, ref, kinds[ref]))
+    steps = [(_given_away(run, state, after), value) for after, value in steps]
     return distinct(
         [
             *((after, value if isinstance(value, Thrown) else None) for after, value in steps),
             *may_fail(state, awaited=True)[1:],
         ]
     )
+
+
+def _given_away(run: Run, before: State, after: State) -> State:
+    """What the work acquired goes into a list of results, and is not followed out of it."""
+    return handles.escape(run, tuple(ref for ref in after.heap if ref not in before.heap), after, "stored")
 
 
 def _finish(run: Run, work: FlowValue, site: Site, state: State, _: object) -> list[Step]:

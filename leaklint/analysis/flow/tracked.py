@@ -130,10 +130,11 @@ class Started(Compound, frozen=True):
 
 
 class Answer(Compound, frozen=True):
-    """The result of asking a connection whether it is closed (or, if not `closed`, open)."""
+    """The result of asking whether a connection, or its transaction, is closed (or, if not `closed`, open)."""
 
     ref: Ref
     closed: bool
+    of_transaction: bool = False
 
 
 class Thrown(Struct, frozen=True):

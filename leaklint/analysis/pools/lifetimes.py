@@ -17,7 +17,7 @@ MAX_CALLERS_UP = 6
 class Lifetime(Enum):
     LONG = auto()
     SHORT = auto()
-    """Closed by the function that builds it."""
+    """Closed by the function that builds it, or dropped after one connection."""
     PER_REQUEST = auto()
     PER_CALL = auto()
     """Built in a method or a loop, and dropped."""
@@ -38,13 +38,16 @@ _MAY_BE_KEPT = _Fate.KEPT | _Fate.PASSED
 
 def of_pool(resolver: Resolver, call: ir.Call, frame: Frame, is_global: bool) -> Lifetime:
     function = frame.function
-    fate = _Following(resolver, call, frame).fate()
+    following = _Following(resolver, call, frame)
+    fate = following.fate()
     if not fate & _MAY_BE_KEPT and _for_each_request(resolver, function, fate, MAX_CALLERS_UP, set()):
         return Lifetime.PER_REQUEST
     if _Fate.CLOSED in fate and not function.is_generator and not fate & (_Fate.KEPT | _Fate.RETURNED):
         return Lifetime.SHORT
     repeats = function.method_of or any(isinstance(node, ir.Loop) for node in ir.enclosing(call))
-    return Lifetime.PER_CALL if repeats and not fate and not is_global else Lifetime.LONG
+    if repeats and not fate and not is_global:
+        return Lifetime.PER_CALL
+    return Lifetime.SHORT if not fate & _MAY_BE_KEPT and not is_global and following.is_used_once() else Lifetime.LONG
 
 
 def _for_each_request(
@@ -118,6 +121,18 @@ class _Following:
         if any(self.is_closed_by(block) for block in links.blocks):
             fate |= _Fate.CLOSED
         return fate
+
+    def is_used_once(self) -> bool:
+        """Whether all that the function does with the pool is to take one connection."""
+        links = self.frame.links
+        if self.frame.function.children or any(map(self.is_whole, (*links.returns, *links.yields))):
+            return False
+        uses = [call for call in links.calls if any(map(self.is_whole, (*ir.operands(call.callee), *call.arguments)))]
+        return (
+            len(uses) == 1
+            and self.resolver.action(uses[0], self.frame) == "acquire"
+            and not any(isinstance(node, ir.Loop | ir.Comprehension) for node in ir.enclosing(uses[0]))
+        )
 
     def is_local_container(self, target: ir.Attribute | ir.Item) -> bool:
         return isinstance(target.base, ir.Name) and isinstance(target.base.definition, ir.Mapping | ir.Changed)

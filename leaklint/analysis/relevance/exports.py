@@ -113,7 +113,7 @@ class Exports:
                 if owner and is_special
                 else [(name, HOLDER | (SHARED if self.gives_session(frame) else 0), "")]
             )
-        if self.is_dependency(frame):
+        if any(self.is_dependency(self.resolver.root(member)) for member in function.family()):
             yield owner.name if owner and is_special else name, DEPENDENCY, ""
         if self.leaves_holding(frame):
             yield from [(name, SHARED, owner.name if owner else "")] if not is_special else []
@@ -137,6 +137,8 @@ class Exports:
                     if self.relevance.is_hot(expr, path) and ir.last_name(ir.operands(value.expr)[0])[:1].isupper()
                     else 0
                 )
+            if _takes_routes(value) and self.relevance.is_hot(expr, path, DEPENDENCY):
+                level |= DEPENDENCY
             if self.holds(value):
                 level |= SHARED if _is_session(value) else HOLDER
         return level
@@ -291,6 +293,10 @@ class Exports:
 
 def _own_name(part: Part) -> str:
     return f".{part.name}" if part.enclosing else part.name
+
+
+def _takes_routes(value: Value) -> bool:
+    return isinstance(value, Known) and any(member.does == "route" for member in value.type.members.values())
 
 
 def _is_session(value: Value) -> bool:

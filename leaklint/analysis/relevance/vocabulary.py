@@ -8,7 +8,7 @@ from leaklint.knowledge.catalog import Catalog
 from leaklint.knowledge.schema import Action, Library, Member, Type
 
 _OPENS: tuple[Action, ...] = ("acquire", "hold", "begin", "connect")
-_SHAPES_FLOW: tuple[Action, ...] = ("stack", "suppress", "exit", "stream", "thread", "process", "fork")
+_SHAPES_FLOW: tuple[Action, ...] = ("stack", "suppress", "deadline", "exit", "stream", "thread", "process", "fork")
 
 Word = tuple[str, str]
 """A word, and another that a file must mention for the first to count there. That is empty for `.attributes`."""
@@ -96,7 +96,7 @@ class Vocabulary:
         if member.value and kind.role == "pool" and word[0][0] == ".":
             return False
         self.sinks |= {word[0].lstrip(".")} if member.sql else set()
-        if kind.role == "session" and kind.scope != "value":
+        if (kind.role == "session" and kind.scope != "value") or self._type(member.on).role == "session":
             self.shared.add(word)
         elif (
             member.does in _OPENS

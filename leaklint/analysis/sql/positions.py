@@ -10,7 +10,9 @@ from msgspec.structs import replace
 from leaklint.analysis.values.text import Concat, Either, Hole, Text
 
 _TOKEN = re.compile(r"--|/\*|\*/|\n|[<>=!~*@&|#^-]*[<>=~]\*?|\w+|\S")
-_CANNOT_BIND = frozenset("CREATE ALTER DROP TRUNCATE GRANT REVOKE COMMENT SET PRAGMA LISTEN UNLISTEN NOTIFY".split())
+_CANNOT_BIND = frozenset(
+    "CREATE ALTER DROP TRUNCATE GRANT REVOKE COMMENT SET PRAGMA LISTEN UNLISTEN NOTIFY PUT GET REMOVE USE".split()
+)
 _BEFORE_VALUE = frozenset(
     "= == != <> < <= > >= <=> ~ ~* !~ !~* LIKE ILIKE REGEXP RLIKE GLOB MATCH BETWEEN IN LIMIT OFFSET".split()
 )

@@ -9,7 +9,7 @@ from msgspec import Struct
 from leaklint.analysis.relevance.heat import Relevance
 from leaklint.analysis.sql.positions import placements
 from leaklint.analysis.values import calls, containers, text
-from leaklint.analysis.values.domain import Frame, Func, Known, Method, Term
+from leaklint.analysis.values.domain import Frame, Func, Known, Method, Term, Value
 from leaklint.analysis.values.options import argument_at
 from leaklint.analysis.values.resolver import Resolver
 from leaklint.ir import nodes as ir
@@ -32,6 +32,7 @@ class Statement(Struct):
     def is_pool_shortcut(self) -> bool:
         return (
             bool(self.receivers)
+            and self.sink.member.does == "query"
             and self.receivers[0].type.role == "pool"
             and not self.receivers[0].type.holds_connection
         )
@@ -77,7 +78,7 @@ class Statements:
             isinstance(argument, ir.Constant) and argument.value is None for argument in call.arguments
         ):
             for name, sink in self.passed_whole(target.function).items():
-                argument = calls.frame_of_call(target, term).bindings.get(name)
+                argument = _argument_for(name, target, term)
                 if isinstance(argument, Term):
                     yield from (Statement(call, piece, sink) for piece in self._texts(argument, sink.member.sql_key))
 
@@ -130,4 +131,26 @@ class Statements:
                     filler = placement.hole.term.expr if placement.hole.term and placement.leads else None
                     if isinstance(filler, ir.Parameter) and filler in function.parameters:
                         found[filler.name] = statement.sink
+            found |= self._forwarded(function, self._resolver.root(member))
         return found
+
+    def _forwarded(self, function: ir.Function, frame: Frame) -> dict[str, Method]:
+        """As in `execute(*args)`."""
+        found = {}
+        for call in filter(self._relevance.may_pass_sql, frame.links.calls):
+            match call.positional:
+                case [ir.Spread(ir.Name(_, ir.Parameter(kind="rest") as rest)), *_] if rest in function.parameters:
+                    if (sink := self._resolver.method(call, frame)) and sink.member.sql.startswith("0"):
+                        found[rest.name] = sink
+        return found
+
+
+def _argument_for(name: str, target: Func, call: Term) -> Value | None:
+    """For `*args`, the first of them."""
+    parameters = target.function.parameters
+    rest = next(
+        (at for at, parameter in enumerate(parameters) if (parameter.name, parameter.kind) == (name, "rest")), None
+    )
+    if rest is None:
+        return calls.frame_of_call(target, call).bindings.get(name)
+    return argument_at(call, str(rest - bool(target.receiver)))

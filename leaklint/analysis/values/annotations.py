@@ -76,7 +76,7 @@ class _Reader:
                 return union(self.named(value) for value in self.resolver.resolve(annotation, frame))
 
     def generic(self, base: ir.Expr, arguments: list[ir.Expr], frame: Frame) -> Values:
-        name = ir.last_name(base)
+        name = frame.function.site.part.module.original_name(ir.last_name(base))
         if not arguments:
             return (self.origin,)
         if name in _UNIONS:

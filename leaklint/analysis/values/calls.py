@@ -134,6 +134,8 @@ def known_result(resolver: Resolver, method: Method, call: Term) -> Values:
         return ()
     if member.does in ("await", "argument", "closing", "lend", "partial", "cache"):
         return resolver.force(subject)
+    if member.does == "cast" and (kind := argument_at(call, "0")):
+        return resolver.prefer_declared(resolver.force(subject), kind.expr, kind.frame)
     if member.does == "or-default":
         return (call, *resolver.force(subject))
     if member.does == "manager":

@@ -58,14 +58,33 @@ class Hierarchy:
         """The alternatives that are left once `not isinstance(...)` has been found true."""
         match test:
             case ir.Operation("not", [ir.Call(_, [_, kinds])]):
-                named = kinds.items if isinstance(kinds, ir.Sequence) else [kinds]
-                ruled_out = {
-                    v.cls for kind in named for v in self._resolver.resolve(kind, frame) if isinstance(v, ClassValue)
-                }
-                kept = (v for v in values if not isinstance(v, Instance) or ruled_out.isdisjoint(self.order(v.cls)))
-                return tuple(kept) or values
+                named = self._classes(kinds, frame)
+                return tuple(value for value in values if self._is_instance(value, named) is not True) or values
             case _:
                 return values
+
+    def instance_test(self, test: ir.Expr, frame: Frame) -> bool | None:
+        """The outcome of `isinstance(x, ...)`, if every alternative for `x` gives the same."""
+        match test:
+            case ir.Call(ir.Name("isinstance"), [ir.Name() as subject, kinds]):
+                values = self._resolver.resolve(subject, frame)
+                if values and all(type(value) is Instance for value in values):
+                    outcomes = {self._is_instance(value, self._classes(kinds, frame)) for value in values}
+                    return outcomes.pop() if len(outcomes) == 1 else None
+        return None
+
+    def _classes(self, kinds: ir.Expr, frame: Frame) -> list[Value]:
+        named = kinds.items if isinstance(kinds, ir.Sequence) else [kinds]
+        return [value for kind in named for value in self._resolver.resolve(kind, frame)]
+
+    def _is_instance(self, value: Value, kinds: list[Value]) -> bool | None:
+        """None if it may be of a subclass, or if either side is not the project's."""
+        classes = [kind.cls for kind in kinds if isinstance(kind, ClassValue)]
+        if not isinstance(value, Instance):
+            return None
+        if any(cls in self.order(value.cls) for cls in classes):
+            return True
+        return None if len(classes) < len(kinds) or any(self.are_related(value.cls, cls) for cls in classes) else False
 
     def heirs(self, cls: ir.Class) -> tuple[ir.Class, ...]:
         """Every class in the project that derives from this one."""

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, TypeAlias
 from msgspec import Struct
 
 from leaklint.analysis.values import containers
-from leaklint.analysis.values.domain import Frame, Items, Known, Term, Value, Values, known_of
+from leaklint.analysis.values.domain import External, Frame, Items, Known, Term, Value, Values, known_of
 from leaklint.ir import nodes as ir
 
 if TYPE_CHECKING:
@@ -69,9 +69,15 @@ def of_expression(resolver: Resolver, expr: ir.Expr, frame: Frame) -> Text:
 def _of_values(resolver: Resolver, values: Values, spelling: Term) -> Text:
     if values and all(isinstance(v, Term) and isinstance(v.expr, ir.Constant) and v.expr.value is None for v in values):
         return SAFE
+    if values and all(type(value) is External for value in values) and _is_imported(spelling.expr):
+        return SAFE  # A constant of a package that is not read.
     options = [of_value(resolver, value) for value in values]
     options = [Hole(o.term or spelling, spelling) if isinstance(o, Hole) and not o.spelling else o for o in options]
     return options[0] if len(options) == 1 else Either(options)
+
+
+def _is_imported(expr: ir.Expr) -> bool:
+    return isinstance(expr, ir.Name) and not expr.captures and isinstance(expr.definition, ir.Import | None)
 
 
 def of_value(resolver: Resolver, value: Value) -> Text:

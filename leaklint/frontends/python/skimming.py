@@ -50,7 +50,7 @@ def may_forward(code: str, callees: Sequence[str]) -> bool:
     signature = _SIGNATURE.search(code)
     if signature is None:
         return True
-    start = r"""\s*(?:\w+=)?(?:[\w.]+\(\s*)?(?:f"\W*)?(\w+)\b(?!\()"""
+    start = r"""\s*\*?(?:\w+=)?(?:[\w.]+\(\s*)?(?:f"\W*)?(\w+)\b(?!\()"""
     callee = rf"\b(?:{'|'.join(callees)})\("
     given = {name for skipped in ("", r"\s*[\w.]+\s*,") for name in re.findall(callee + skipped + start, code)} - {
         "self"
