@@ -2,6 +2,7 @@
 
 import io
 import os
+import resource
 import subprocess
 import sys
 from contextlib import redirect_stderr, redirect_stdout
@@ -11,6 +12,7 @@ from typing import NamedTuple
 from leaklint.cli import main
 
 BIN = Path(sys.executable).parent
+MEMORY_CAP, CPU_SECONDS = 2 * 2**30, 60
 _DISPLAY_VARIABLES = ("NO_COLOR", "FORCE_COLOR", "COLUMNS")
 
 
@@ -36,3 +38,9 @@ def spawn(*command, stdin=b"", env=None, **options):
     """Any command, in a process of its own."""
     done = subprocess.run(command, input=stdin, capture_output=True, env=env or environment(), timeout=300, **options)
     return Outcome(done.returncode, done.stdout.decode(), done.stderr.decode())
+
+
+def capped():
+    """For `preexec_fn`: a run that would hang or exhaust memory dies instead."""
+    resource.setrlimit(resource.RLIMIT_AS, (MEMORY_CAP, MEMORY_CAP))
+    resource.setrlimit(resource.RLIMIT_CPU, (CPU_SECONDS, CPU_SECONDS))

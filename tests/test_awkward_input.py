@@ -2,17 +2,14 @@
 
 import os
 import re
-import resource
 
 import pytest
 
 import leaklint
 from leaklint.report.text import printable
-from tests.commands import spawn
+from tests.commands import capped, spawn
 from tests.harness import found
 from tests.samples import SKIPPED_RELEASE as LEAK
-
-MEMORY_CAP, CPU_SECONDS = 2 * 2**30, 60
 
 
 def holding(code):
@@ -158,15 +155,10 @@ PAST_A_LIMIT = {
 }
 
 
-def _capped():
-    resource.setrlimit(resource.RLIMIT_AS, (MEMORY_CAP, MEMORY_CAP))
-    resource.setrlimit(resource.RLIMIT_CPU, (CPU_SECONDS, CPU_SECONDS))
-
-
 @pytest.mark.parametrize(("code", "limit"), PAST_A_LIMIT.values(), ids=PAST_A_LIMIT)
 def test_past_a_limit_only_that_file_is_lost(code, limit, project):
     project({"huge.py": holding(code).encode(), "next.py": LEAK})
-    status, out, err = spawn("leaklint", "--no-cache", "--jobs", "1", preexec_fn=_capped)
+    status, out, err = spawn("leaklint", "--no-cache", "--jobs", "1", preexec_fn=capped)
     assert status == 1 and "Traceback" not in err
     assert re.fullmatch(rf"huge.py:\S+ LK001 .*{limit}.*\nnext.py:4:18: LK102 .*\n", out)
 
@@ -183,7 +175,7 @@ def test_odd_files_do_no_harm(project):
     for name in ("pipe.py", "requirements.txt"):
         os.mkfifo(root / name)
     for _ in ("cold", "cached"):
-        status, out, _ = spawn("leaklint", "--format", "%(path)s %(code)s", preexec_fn=_capped)
+        status, out, _ = spawn("leaklint", "--format", "%(path)s %(code)s", preexec_fn=capped)
         refused = [f"{name}.py LK001" for name in ("self", "dangling", "endless", "pipe", "vast")]
         analysed = [f"{printable(name)} LK102" for name in names]
         assert (status, sorted(out.splitlines())) == (1, sorted(refused + analysed))

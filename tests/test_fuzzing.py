@@ -70,7 +70,7 @@ def _add_noise(text, chance):
 
 
 @pytest.mark.parametrize("seed", SEEDS)
-@pytest.mark.parametrize("language", ["python"])
+@pytest.mark.parametrize("language", ["python", "javascript"])
 def test_mutants_get_findings_with_true_places_or_a_named_cause(language, seed, project):
     chance, sources = random.Random(seed), sources_in(language)
     originals = (chance.choice(sources) for _ in range(MUTANTS_A_SEED))

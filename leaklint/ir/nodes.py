@@ -399,6 +399,13 @@ def methods_by_node(visitor: type, prefix: str) -> dict[type, Any]:
     return {globals()[name]: method for name, method in named.items() if name[0].isupper()}
 
 
+def binary(operator: Operator, left: Expr, right: Expr) -> Operation:
+    """A chain of `and` or of `or` is one operation: nested, each link would test all those before it again."""
+    if operator in ("and", "or") and isinstance(left, Operation) and left.operator == operator:
+        return Operation(operator, [*left.operands, right])
+    return Operation(operator, [left, right])
+
+
 def unknown() -> Expr:
     return Operation("other", [])
 

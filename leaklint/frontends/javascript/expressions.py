@@ -188,7 +188,7 @@ def _operation(sign: str, left: ir.Expr, right: ir.Expr) -> ir.Expr:
         test = ir.Operation("<", [right, left] if is_swapped else [left, right])
         return ir.Operation("not", [test]) if is_negated else test
     if sign in _OPERATORS:
-        return ir.Operation(_OPERATORS[sign], [left, right])
+        return ir.binary(_OPERATORS[sign], left, right)
     return ir.Operation("number", [ir.Operation("*" if sign == "*" else "arithmetic", [left, right])])
 
 

@@ -8,7 +8,7 @@ from functools import cached_property
 
 from tree_sitter import Node
 
-from leaklint.frontends.javascript import classes, exports, prisma, skimming, syntax, types
+from leaklint.frontends.javascript import classes, exports, limits, prisma, skimming, syntax, types
 from leaklint.frontends.javascript.lowering import Lowering
 from leaklint.ir import nodes as ir
 from leaklint.ir.source import Body, Module, Part, Span, Unreadable
@@ -41,9 +41,10 @@ def decode(source: bytes) -> str:
 
 
 def read_module(path: str, source: bytes, shortcuts: bool) -> Module:
-    if source.startswith((b"\xff\xfe", b"\xfe\xff")):
+    is_utf16 = source.startswith((b"\xff\xfe", b"\xfe\xff"))
+    if reason := "cannot decode the file (it is UTF-16, and Node reads UTF-8)" if is_utf16 else limits.refusal(source):
         module = Script(path, "")
-        module.faults.append(Unreadable("cannot decode the file (it is UTF-16, and Node reads UTF-8)"))
+        module.faults.append(Unreadable(reason))
         return module
     if path.endswith(".prisma"):
         return prisma.read_schema(path, decode(source))
@@ -60,9 +61,9 @@ def check_syntax(module: Module) -> bool:
     """Notes each damaged statement or method. The rest of the file is still analysed."""
     if isinstance(module, Script):
         for part in module.parts:
-            if isinstance(part, _Statement) and (node := part.damage):
+            if isinstance(part, _Statement) and part.damage:
+                node, reason = part.damage
                 span = module.span(node.start_byte, node.end_byte)
-                reason = f"expected `{node.type}`" if node.is_missing else "invalid syntax"
                 module.faults.append(Unreadable(reason, span.line, span.column))
     return True
 
@@ -113,8 +114,14 @@ class _Statement(Part):
             yield syntax.text(note) if note.type == "decorator" else " ".join(types.tagged_in(syntax.text(note)))
 
     @cached_property
-    def damage(self) -> Node | None:
-        return syntax.damage(self.tree, self._class_body if self.members else None)
+    def damage(self) -> tuple[Node, str] | None:
+        """Where and why it cannot be lowered."""
+        members = self._class_body if self.members else None
+        if node := syntax.damage(self.tree, members):
+            return node, f"expected `{node.type}`" if node.is_missing else "invalid syntax"
+        if limits.is_too_deep(self.tree, members):
+            return self.tree, f"the code nests or chains more than {limits.DEEPEST:,} deep"
+        return None
 
     @cached_property
     def binds(self) -> frozenset[str]:

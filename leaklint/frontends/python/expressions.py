@@ -155,11 +155,8 @@ class ExpressionLowering:
         return ir.Operation(binary_operator(node.operator), [self.expression(node.left), self.expression(node.right)])
 
     def lower_BooleanOperation(self, node: cst.BooleanOperation) -> ir.Expr:
-        """A chain is one operation: nested, each link would test all those before it again."""
         operator: ir.Operator = "and" if isinstance(node.operator, cst.And) else "or"
-        left = self.expression(node.left)
-        earlier = left.operands if isinstance(left, ir.Operation) and left.operator == operator else [left]
-        return ir.Operation(operator, [*earlier, self.expression(node.right)])
+        return ir.binary(operator, self.expression(node.left), self.expression(node.right))
 
     def lower_UnaryOperation(self, node: cst.UnaryOperation) -> ir.Expr:
         operand = self.expression(node.expression)
