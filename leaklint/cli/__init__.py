@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -21,4 +22,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         tell(f"leaklint: {error}")
         return MISUSED
     except KeyboardInterrupt:
+        if (
+            arguments is None
+        ):  # The analysis may still be running, and Python aborts if it shuts down around the parser.
+            os._exit(INTERRUPTED)
         return INTERRUPTED

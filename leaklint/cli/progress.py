@@ -17,6 +17,7 @@ class ProgressBar:
 
     def __call__(self, done: int, total: int) -> None:
         if done >= total:
+            self._next_draw = time.monotonic() + _DELAY_SECONDS
             self._draw("" if self._is_shown else None)
         elif time.monotonic() >= self._next_draw:
             self._next_draw = time.monotonic() + _REFRESH_SECONDS

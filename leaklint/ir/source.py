@@ -197,9 +197,9 @@ class Module:
         imports = (pair for part in self.body.binding(name) for pair in part.imported_names())
         return next((original for original, alias in imports if alias == name), name)
 
-    def note(self, kind: str, word: str = "") -> None:
+    def note(self, kind: str, word: str = "", scope: str = "") -> None:
         if self.ledger:
-            self.ledger.asks(kind, self.path, word)
+            self.ledger.asks(kind, self.path, word, scope)
 
     @cached_property
     def _parts(self) -> list[Part]:

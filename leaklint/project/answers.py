@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from functools import cache
 
 from leaklint.analysis.relevance.heat import SHARED, Relevance
 from leaklint.frontends.codebase import Codebase
@@ -17,6 +18,7 @@ class Answers:
     def __init__(self, codebase: Codebase) -> None:
         self._codebase = codebase
         self._digests: dict[Part, str] = {}
+        self._by_node = cache(_by_node)
         self.relevance: Relevance | None = None
 
     def __call__(self, question: Question) -> int:
@@ -39,13 +41,26 @@ class Answers:
         if kind == "whole":
             return [module.text]
         if kind == "order":
-            return [part.name or part.code.strip() for part in module.parts]
+            return [str(_binders_before(part, word)) for part in self._by_node(module).get(scope, ())]
         return map(self._digest, _parts(module, kind, word, scope))
 
     def _digest(self, part: Part) -> str:
         if part not in self._digests:
             self._digests[part] = f"{part.enclosing.text if part.enclosing else ''}{node_of(part.text)}"
         return self._digests[part]
+
+
+def _by_node(module: Module) -> dict[str, list[Part]]:
+    parts: dict[str, list[Part]] = {}
+    for part in module.parts:
+        parts.setdefault(str(part.node), []).append(part)
+    return parts
+
+
+def _binders_before(part: Part, name: str) -> int:
+    """How many of the statements before it, in its module or class, may bind the name."""
+    neighbours = part.enclosing.members if part.enclosing else part.module.body.binding(name)
+    return sum(other.position < part.position and name in other.binds for other in neighbours)
 
 
 def _parts(module: Module, kind: str, word: str, scope: str) -> Iterable[Part]:

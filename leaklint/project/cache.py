@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import sys
 import time
 from collections.abc import Iterable, Iterator
@@ -15,19 +16,23 @@ import msgspec
 from msgspec import Raw, Struct
 from msgspec.msgpack import decode, encode
 
+import leaklint
 from leaklint.project.batch import Batch
 from leaklint.project.files import read_file
 from leaklint.project.findings import Finding
 
 FOLDER = ".leaklint_cache"
 _MARKS = {".gitignore": "*\n", "CACHEDIR.TAG": "Signature: 8a477f597d28d172789f06886806bc55\n"}
-_SUFFIX = ".results"
+_OURS = r"[0-9a-f]{8}\.results(?:\.[0-9a-f]{12})?"
+"""The name of a cache file, or of one that is being written. The folder may hold the user's files too."""
+_PARSERS = {"python": ["libcst"], "javascript": ["tree_sitter", "tree_sitter_javascript", "tree_sitter_typescript"]}
 _EXPIRY_SECONDS = 30 * 24 * 3600
 _SECOND = 10**9
 _CLOCK_TICK = _SECOND // 50
 
 Stamp = tuple[int, int, int, int] | None
 """Size, mtime, ctime and inode. None if they cannot vouch for the file's contents."""
+_MISSING: Stamp = (0, 0, 0, 0)
 
 
 class Entry(Struct, array_like=True):
@@ -49,9 +54,10 @@ class Store:
         identity = encode((project.root, project.language, config.path, selection, batch.shortcuts))
         self._batch = batch
         self._folder = folder or os.path.join(project.root, FOLDER)
-        self._path = os.path.join(self._folder, f"{crc32(identity):08x}{_SUFFIX}")
+        self._path = os.path.join(self._folder, f"{crc32(identity):08x}.results")
         settings = [(path, _contents(path)) for path in (*project.side_files, *config.knowledge_files())]
-        self.key = _digest(identity, encode((config.settings, settings, project.sibling_names(), _own_version())))
+        version = leaklint.__version__, sys.version, _own_files(), _parsers(project.language)
+        self.key = _digest(identity, encode((config.settings, settings, project.sibling_names(), version)))
         self.entry = in_memory if in_memory and in_memory.key == self.key else self._load()
         self.stamps = stamps_of(project.visible_files(self.entry.siblings if self.entry else []))
 
@@ -97,8 +103,9 @@ class Store:
                 with suppress(FileExistsError), open(os.path.join(self._folder, name), "x", encoding="ascii") as file:
                     file.write(text)
         for entry in os.scandir(self._folder):
-            if _SUFFIX in entry.name and entry.stat().st_mtime < time.time() - _EXPIRY_SECONDS:
-                os.remove(entry.path)
+            with suppress(OSError):  # It may be another run's, or another user's.
+                if re.fullmatch(_OURS, entry.name) and entry.stat().st_mtime < time.time() - _EXPIRY_SECONDS:
+                    os.remove(entry.path)
 
 
 def stamps_of(paths: Iterable[str], since: int | None = None) -> dict[str, Stamp]:
@@ -111,8 +118,8 @@ def stamps_of(paths: Iterable[str], since: int | None = None) -> dict[str, Stamp
     for path in paths:
         try:
             status = os.stat(path)
-        except OSError:
-            stamps[path] = None
+        except OSError as error:  # A link to nothing can stay so for years.
+            stamps[path] = _MISSING if isinstance(error, FileNotFoundError) else None
             continue
         changed = max(status.st_mtime_ns if os.name == "nt" else 0, status.st_ctime_ns)
         is_settled = now - changed > (_CLOCK_TICK if changed % _SECOND else 2 * _SECOND)
@@ -138,14 +145,19 @@ def _checksum(data: bytes) -> bytes:
 
 
 @cache
-def _own_version() -> list[object]:
-    """Changes with any upgrade of leaklint or of what it parses with, and with any edit to its own files."""
-    parser = find_spec("libcst")
-    paths = [
-        *_files_below(os.path.dirname(os.path.dirname(__file__))),
-        *([parser.origin] if parser and parser.origin else []),
-    ]
-    return [sys.version, *((status.st_size, status.st_mtime_ns) for status in map(os.stat, sorted(paths)))]
+def _own_files() -> list[tuple[int, int]]:
+    """Changes with any edit to leaklint itself."""
+    return _sizes_and_times(sorted(_files_below(os.path.dirname(leaklint.__file__))))
+
+
+@cache
+def _parsers(language: str) -> list[tuple[int, int]]:
+    """Changes when one is upgraded. Asking for their versions would take longer than a cached run."""
+    return _sizes_and_times(spec.origin for spec in map(find_spec, _PARSERS[language]) if spec and spec.origin)
+
+
+def _sizes_and_times(paths: Iterable[str]) -> list[tuple[int, int]]:
+    return [(status.st_size, status.st_mtime_ns) for status in map(os.stat, paths)]
 
 
 def _files_below(folder: str) -> Iterator[str]:

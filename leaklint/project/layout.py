@@ -4,19 +4,18 @@ from __future__ import annotations
 
 import fnmatch
 import os
-import re
 from collections.abc import Callable, Iterable, Iterator
+from functools import cache
 
 from msgspec import Struct
 
-from leaklint.frontends.manifests import read_json
+from leaklint.frontends.manifests import COMPILER_SETTINGS, extended, read_json
 from leaklint.project.discovery import language_of
 
 _MARKS = {
     "python": ("pyproject.toml", "leaklint.toml", ".git"),
     "javascript": ("package.json", "pyproject.toml", "leaklint.toml", ".git"),
 }
-_MANIFEST = re.compile(r"(?:package|[jt]sconfig[\w.-]*)\.json")
 _VERSION_FILES = (
     "uv.lock",
     "poetry.lock",
@@ -55,6 +54,7 @@ class Layout:
         self._cwd = cwd
         self._marked: dict[tuple[str, str], str | None] = {}
         self._workspaces: dict[tuple[str, str], dict[str, list[str]]] = {}
+        self._manifests = cache(self._manifests_below)
 
     def root_of(self, path: str, language: str) -> str:
         folder = os.path.dirname(path)
@@ -88,10 +88,16 @@ class Layout:
         schemas = [os.path.dirname(path) for path in files if path.endswith(".prisma")]
         folders = dict.fromkeys([*schemas, root]) if schemas else ()
         variables = [path for folder in folders for path in _existing(folder, ".env", ".env.example")]
-        others = self._walk(top) if language == "javascript" else ()
-        manifests = [path for path in others if path.endswith(".json") and _MANIFEST.fullmatch(os.path.basename(path))]
+        tops = [top] if root in members else [top, root]  # An ignore file may hide the project from the walk above it.
+        manifests = [path for folder in tops for path in self._manifests(folder)] if language == "javascript" else []
         side_files = [*ours, *version_files(root), *variables, *manifests]
         return Project(root, language, files, siblings, ours, side_files, variables)
+
+    def _manifests_below(self, top: str) -> list[str]:
+        """Imports follow these even where an ignore file hides them, as it does those that a framework generates."""
+        folders = sorted({top, *map(os.path.dirname, self._walk(top))})
+        found = (path for folder in folders for path in _existing(folder, "package.json", *COMPILER_SETTINGS))
+        return list(dict.fromkeys(each for path in found for each in extended(path)))
 
     def _is_shared_with(self, path: str, root: str, language: str) -> bool:
         """Whether a file is in this project, or in one around it."""

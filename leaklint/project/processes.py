@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import gc
 import multiprocessing
+import os
 import signal
 import sys
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from importlib import import_module
 from multiprocessing.connection import Connection, wait
 from multiprocessing.process import BaseProcess
@@ -16,7 +18,7 @@ from typing import TYPE_CHECKING, Any
 from msgspec.structs import replace
 
 from leaklint.project.batch import Checked
-from leaklint.project.findings import NOT_ANALYSED, Finding, Place
+from leaklint.project.findings import not_analysed
 
 if TYPE_CHECKING:
     from leaklint.project.workers import Progress, Shard
@@ -37,7 +39,8 @@ def in_processes(tasks: list[list[Shard]], check: Check, jobs: int, progress: Pr
                 (ours, theirs), task, counter = context.Pipe(duplex=False), waiting.pop(), context.RawValue("q")
                 process = context.Process(target=_work, args=(check, task, theirs, counter), daemon=True)
                 running[ours] = process, task, counter
-                process.start()
+                with _interrupts_held():
+                    process.start()
                 theirs.close()
             for ready in wait(list(running), _REFRESH_SECONDS):
                 assert not isinstance(ready, int)
@@ -54,11 +57,14 @@ def in_processes(tasks: list[list[Shard]], check: Check, jobs: int, progress: Pr
         for process, _, _ in running.values():
             if process.pid:
                 process.kill()
+                process.join()
     return outcome
 
 
 def _context(tasks: list[list[Shard]]) -> Any:
     if sys.platform != "linux" or threading.active_count() > 1:
+        if sys.platform != "win32":  # Started later, it would undo `_interrupts_held`.
+            import_module("multiprocessing.resource_tracker").ensure_running()
         return multiprocessing.get_context("spawn")
     # Forked children inherit what is loaded now.
     import_module("leaklint.project.checking").warm_up({shard.project.language for task in tasks for _, shard in task})
@@ -66,8 +72,29 @@ def _context(tasks: list[list[Shard]]) -> Any:
     return multiprocessing.get_context("fork")
 
 
+@contextmanager
+def _interrupts_held() -> Iterator[None]:
+    """A child inherits this, so Ctrl-C cannot reach it before it is ready to ignore that."""
+    if sys.platform == "win32":
+        yield
+        return
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
+
+
+def _end_with_parent() -> None:
+    """A parent that is killed cannot end its children, and they would wait for ever to hand it their results."""
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)
+
+
 def _work(check: Check, task: list[Shard], pipe: Connection, counter: Any) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent hears it too, and ends this process.
+    threading.Thread(target=_end_with_parent, daemon=True).start()
     gc.disable()
 
     def advance() -> None:
@@ -104,5 +131,5 @@ def _halves(task: list[Shard]) -> list[list[Shard]]:
 def _lost(task: list[Shard]) -> Outcome:
     ((number, shard),) = task
     (path,) = shard.paths
-    finding = Finding(Place(path, 1, 1, 1, 2), NOT_ANALYSED, "not analysed: the process that was reading it died")
+    finding = not_analysed(path, "the process that was reading it died")
     return [(number, Checked({path: [finding]}, [], b""))]

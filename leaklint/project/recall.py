@@ -100,4 +100,4 @@ class _Recall:
         return analysis
 
     def has_moved(self, finding: Finding) -> bool:
-        return any(place.path in self.changed for place in finding.trail)
+        return any(place.path in self.changed for place in (finding.place, *finding.trail))

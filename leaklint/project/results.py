@@ -29,9 +29,10 @@ def results_of(
 
 
 def is_storable(batch: Batch) -> bool:
-    """A file name that is not text cannot be stored."""
-    project = batch.project
-    names = "".join((*project.visible_files(list(project.siblings)), *project.side_files))
+    """A file name or an argument that is not text cannot be stored."""
+    project, chosen = batch.project, batch.overrides
+    words = (*(chosen.select or ()), *chosen.extend_select, *chosen.ignore, *batch.config.knowledge_files())
+    names = "".join((*project.visible_files(list(project.siblings)), *project.side_files, *words))
     return names.isascii() or not any("\ud800" <= letter <= "\udfff" for letter in names)
 
 

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from leaklint.project.batch import Batch, Checked
 
 Progress = Callable[[int, int], None]
-"""Told how many files are done, and of how many."""
+"""Told how many files are done, and of how many. However the run ends, it is then told that all are."""
 Shard = tuple[int, Batch]
 """Some of a batch's files, with the number of that batch."""
 
@@ -25,15 +25,17 @@ def run(batches: list[Batch], jobs: int, progress: Progress | None) -> list[list
     total = sum(sum(weight.values()) for weight in weights)
     jobs = min(jobs, total // _WORTH_A_WORKER + 1)
     outcomes: list[list[Checked]] = [[] for _ in batches]
-    if total <= _WORTH_A_WORKER or (jobs == 1 and len(batches) == 1):
-        files, done = sum(len(batch.paths) for batch in batches), count(1)
-        found = check(list(enumerate(batches)), lambda: progress(next(done), files) if progress else None)
-    else:
-        from leaklint.project.processes import in_processes
+    files, done = sum(len(batch.paths) for batch in batches), count(1)
+    try:
+        if total <= _WORTH_A_WORKER or (jobs == 1 and len(batches) == 1):
+            found = check(list(enumerate(batches)), lambda: progress(next(done), files) if progress else None)
+        else:
+            from leaklint.project.processes import in_processes
 
-        found = in_processes(list(_tasks(batches, weights, total / jobs)), check, jobs, progress)
-    if progress:
-        progress(1, 1)
+            found = in_processes(list(_tasks(batches, weights, total / jobs)), check, jobs, progress)
+    finally:
+        if progress:
+            progress(files, files)
     for number, checked in found:
         outcomes[number].append(checked)
     return outcomes

@@ -32,7 +32,7 @@ def outer(resolver: Resolver, name: str, frame: Frame) -> Values:
     function = frame.function
     part = function.site.part
     if function.kind != "function":  # What it sees depends on where it stands.
-        part.module.note("order")
+        part.module.note("order", name, str(part.node))
     if function.owner and (values := member_of(resolver, function.owner.body, name, part.position)):
         return values
     if scope := binding_scope(name, frame):

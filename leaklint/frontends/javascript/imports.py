@@ -4,15 +4,14 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from functools import cache
 
-from leaklint.frontends.manifests import read_json, table
+from leaklint.frontends.manifests import COMPILER_SETTINGS, extended, read_json, strings_in, table
 
 _SUFFIXES = (".ts", ".tsx", ".js", ".jsx", ".mts", ".mjs", ".cts", ".cjs")
 _COMPILED = re.compile(r"\.[cm]?jsx?$")
 _BUILT = re.compile(r"^(?:\./)?(?:dist|build|lib|out)/")
-_MAX_EXTENDS = 8
 
 Aliases = list[tuple[str, str]]
 """Patterns, each with the path that it stands for. Either may have one `*`."""
@@ -48,7 +47,7 @@ class ImportFinder:
         return next((option for option in options if option in self._files), None)
 
     def _aliases_in(self, folder: str) -> Aliases:
-        for name in ("tsconfig.json", "jsconfig.json"):
+        for name in COMPILER_SETTINGS:
             if os.path.isfile(path := os.path.join(folder, name)):
                 return _compiler_aliases(path)
         parent = os.path.dirname(folder)
@@ -65,21 +64,15 @@ def _expanded(module: str, pattern: str, target: str) -> str | None:
 
 def _compiler_aliases(path: str) -> Aliases:
     """`paths` and `baseUrl`, each from the nearest file in the chain of `extends` that has it."""
-    chain = [(os.path.dirname(file), table(read_json(file), "compilerOptions")) for file in _extended(path, 0)]
+    chain = [(os.path.dirname(file), table(read_json(file), "compilerOptions")) for file in extended(path)]
     base = next((os.path.join(at, str(options["baseUrl"])) for at, options in chain if "baseUrl" in options), None)
     home, paths = next(((at, table(options, "paths")) for at, options in chain if "paths" in options), ("", {}))
     aliases = [
         (pattern, os.path.join(base or home, target))
         for pattern in sorted(paths, key=lambda pattern: -len(pattern.partition("*")[0]))
-        for target in _strings(paths[pattern])
+        for target in strings_in(paths[pattern])
     ]
     return [*aliases, ("*", os.path.join(base, "*"))] if base else aliases
-
-
-def _extended(path: str, depth: int) -> Iterator[str]:
-    yield path
-    for parent in reversed(list(_strings(read_json(path).get("extends")))) if depth < _MAX_EXTENDS else ():
-        yield from _extended(os.path.join(os.path.dirname(path), parent.removesuffix(".json") + ".json"), depth + 1)
 
 
 def _package_aliases(folder: str) -> Aliases:
@@ -92,14 +85,6 @@ def _package_aliases(folder: str) -> Aliases:
     return [
         (pattern, os.path.join(folder, spelling))
         for pattern, targets in offered
-        for target in _strings(targets)
+        for target in strings_in(targets)
         for spelling in (target, _BUILT.sub("src/", target))
     ]
-
-
-def _strings(value: object) -> Iterator[str]:
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, list | dict):
-        for inner in value.values() if isinstance(value, dict) else value:
-            yield from _strings(inner)
