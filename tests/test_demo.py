@@ -6,9 +6,10 @@ DEMO = FIXTURES / "demo"
 
 
 def test_the_demos_leaks_are_found():
-    assert found(DEMO, ignore=["LK203"]) == [
+    assert found(DEMO) == [
         ("shop/db.py", 10, "LK402"),
         ("shop/routes/orders.py", 21, "LK201"),
+        ("shop/routes/orders.py", 32, "LK203"),
         ("shop/routes/stock.py", 10, "LK102"),
         ("shop/routes/stock.py", 27, "LK301"),
     ]
