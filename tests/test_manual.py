@@ -20,7 +20,8 @@ def test_the_pages_are_not_stale(tmp_path):
 def test_a_page_has_every_section(code):
     page = manual.page(all_rules()[code])
     headings = re.findall(r"^## (.*)\n\n[^#]", page, re.MULTILINE)
-    assert headings[:5] == ["What goes wrong", "How it shows", "When it stays silent", "Bad", "Good"]
+    required = [heading for heading in headings if heading != "The fix"]
+    assert required[:5] == ["What goes wrong", "How it shows", "When it stays silent", "Bad", "Good"]
 
 
 def test_explain_takes_a_code_or_a_name():
