@@ -57,10 +57,10 @@ class Server:
 
     def _run(self, program, *arguments):
         environment = {name: value for name, value in os.environ.items() if not name.startswith("PG")}
-        return _checked([self._programs / program, *arguments], cwd=self.folder, env=environment, **self.account)
+        return checked([self._programs / program, *arguments], cwd=self.folder, env=environment, **self.account)
 
 
-def _checked(command, **options):
+def checked(command, **options):
     done = subprocess.run(command, capture_output=True, text=True, stdin=subprocess.DEVNULL, check=False, **options)
     if done.returncode:
         raise RuntimeError(f"{command[0]} failed:\n{done.stdout}{done.stderr}")
@@ -73,14 +73,18 @@ def _installed():
     return next((path.parent for path in candidates if path.exists()), None)
 
 
+def install_with_apt(*packages):
+    as_root = [] if os.geteuid() == 0 else ["sudo", "-n"]
+    checked([*as_root, "apt-get", "update"])
+    checked([*as_root, "env", "DEBIAN_FRONTEND=noninteractive", "apt-get", "install", "-y", *packages])
+
+
 def _programs():
     if _installed() is None:
         if shutil.which("micromamba"):
-            _checked(["micromamba", "create", "-qy", "-p", _FETCHED, "-c", "conda-forge", "postgresql"])
+            checked(["micromamba", "create", "-qy", "-p", _FETCHED, "-c", "conda-forge", "postgresql"])
         elif shutil.which("apt-get"):
-            as_root = [] if os.geteuid() == 0 else ["sudo", "-n"]
-            _checked([*as_root, "apt-get", "update"])
-            _checked([*as_root, "env", "DEBIAN_FRONTEND=noninteractive", "apt-get", "install", "-y", "postgresql"])
+            install_with_apt("postgresql")
     return _installed() or pytest.fail("these tests need PostgreSQL: install it, or micromamba, which fetches it")
 
 

@@ -13,8 +13,8 @@ from leaklint.project.fixing import propose
 from leaklint.rules.rule import all_rules
 
 
-def cases():
-    for path in sorted(Path(__file__).with_name("fixes").glob("*.diff")):
+def cases(pattern="*.diff"):
+    for path in sorted(Path(__file__).with_name("fixes").glob(pattern)):
         for title, kind, diff in re.findall(r"=== (.*): (\w+)\n((?:[-+ ].*\n|\n)+)", path.read_text()):
             before, after = (re.sub(r"(?m)^.", "", re.sub(rf"(?m)^[{mark}].*\n", "", diff)) for mark in "+-")
             yield pytest.param(before, after, kind, id=title)
