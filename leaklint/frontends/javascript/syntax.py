@@ -152,11 +152,14 @@ def damage(node: Node, outside: Node | None = None) -> Node | None:
     waiting = [node]
     while waiting:
         node = waiting.pop()
-        if not node.has_error or node.type in _INERT or node == outside:
+        if not node.has_error or node.type in _INERT or node.type == "string" or node == outside:
             continue
         if node.is_error or node.is_missing:
             parent = node.parent.type if node.parent else ""
-            if not parent.startswith("jsx_") and parent not in ("non_null_expression", "export_statement"):
+            is_after_type = node.type == ";" and parent in VARIABLES
+            if not (
+                is_after_type or parent.startswith("jsx_") or parent in ("non_null_expression", "export_statement")
+            ):
                 return node
         else:
             waiting += reversed(node.children)

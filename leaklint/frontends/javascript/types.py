@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from tree_sitter import Node
@@ -120,6 +121,11 @@ def documented(lowering: Lowering, comment: str, tag: str, name: str = "") -> ir
     return None
 
 
+@lru_cache(maxsize=512)
+def _parsed(spelling: str) -> Node:
+    return syntax.parse(f"type T = {spelling}".encode(), "typescript")
+
+
 def _spelled(lowering: Lowering, spelling: str) -> ir.Expr | None:
-    root = syntax.parse(f"type T = {spelling.strip('?!= ').replace('.<', '<')}".encode(), "typescript")
+    root = _parsed(spelling.strip("?!= ").replace(".<", "<"))
     return None if root.has_error else annotation(lowering, children(root)[0].child_by_field_name("value"))
