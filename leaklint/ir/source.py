@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from array import array
 from collections.abc import Iterable, Sequence
 from functools import cached_property
+from itertools import accumulate
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
@@ -172,6 +174,15 @@ class Module:
     @cached_property
     def lines(self) -> list[str]:
         return self.text.split("\n")
+
+    def between(self, start: int, end: int) -> str:
+        """`lines[start:end]` as one text, without keeping a string for every line."""
+        starts = self._line_starts
+        return self.text[starts[min(start, len(starts) - 1)] : starts[min(end, len(starts) - 1)] - 1]
+
+    @cached_property
+    def _line_starts(self) -> Sequence[int]:
+        return array("L", accumulate(map(len, self.text.split("\n")), lambda at, length: at + length + 1, initial=0))
 
     def rebinding(self, name: str) -> Sequence[Part]:
         """The parts whose functions may rebind a module-level name."""

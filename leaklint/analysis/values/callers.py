@@ -59,6 +59,8 @@ def _candidates(resolver: Resolver, function: ir.Function) -> Iterator[tuple[Par
         yield home, {function.name}
         return
     name = owner.name if owner and function.name in _CONSTRUCTORS else function.name
+    if owner and function.name in _CONSTRUCTORS:
+        yield from ((part, {"cls"}) for part in owner.body.mentioning("cls") if "cls(" in part.code)
     codebase = resolver.codebase
     related = set(codebase.files_mentioning(owner.name)) if owner else set()
     files = sorted(codebase.files_mentioning(name), key=lambda path: (path != home.module.path, path not in related))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import defaultdict
 from collections.abc import Hashable, Iterable
 from itertools import chain
@@ -14,6 +15,7 @@ from leaklint.ir import nodes as ir
 from leaklint.knowledge.schema import Member, Type
 
 MAX_ALTERNATIVES = 48
+_HEEDED_VERB = re.compile(r"\s*(BEGIN|START|COMMIT|END|ROLLBACK|ABORT|PRAGMA|INSERT|UPDATE|DELETE)\b", re.IGNORECASE)
 
 
 class Frame:
@@ -196,4 +198,15 @@ def _essence(value: Value) -> Hashable:
         return tuple(filter(None, map(fingerprint, value.cells)))
     if type(value) is Generator:
         return value.frame.function
-    return None if type(value) is Term or type(value) is External else value
+    if type(value) is Term:
+        return _gist(value.expr)
+    return None if type(value) is External else value
+
+
+def _gist(expr: ir.Expr) -> Hashable:
+    """Of a literal, the flow heeds a number, which may be a sleep's length, and the verb that starts some SQL."""
+    first = expr.pieces[0] if type(expr) is ir.Text and expr.pieces else expr
+    literal = first.value if type(first) is ir.Constant else None
+    if isinstance(literal, str):
+        return (verb := _HEEDED_VERB.match(literal)) and verb[1].upper()
+    return None if literal is None or isinstance(literal, bool) else str(literal)

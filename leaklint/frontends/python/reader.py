@@ -89,7 +89,7 @@ class _PythonPart(Part):
 
     @property
     def text(self) -> str:
-        return "\n".join(self.module.lines[self._start : self._start + self.code.rstrip().count("\n") + 1])
+        return self.module.between(self._start, self._start + self.code.rstrip().count("\n") + 1)
 
     @property
     def is_import(self) -> bool:
@@ -125,7 +125,7 @@ class _PythonPart(Part):
 
     def source(self) -> tuple[str, int, ir.Class | None]:
         """Text that parses alone, the number of lines before it, and the class it belongs to."""
-        text = "\n".join(self.module.lines[self._start : self._end]) + "\n"
+        text = self.module.between(self._start, self._end) + "\n"
         if self.enclosing:
             return ("class _:\n" + text, self._start - 1, self.enclosing.defined_class or _stand_in(self.enclosing))
         return text + " pass\n" if self.members else text, self._start, None
