@@ -2,14 +2,19 @@
 
 import os
 import re
+import tempfile
+from contextlib import contextmanager
+from pathlib import Path
 
 import pytest
 
 import leaklint
 from leaklint.report.text import printable
-from tests.commands import capped, spawn
-from tests.harness import found
+from tests.commands import call, capped, spawn
+from tests.harness import found, located, write
 from tests.samples import SKIPPED_RELEASE as LEAK
+
+_NOBODY = 65534
 
 
 def holding(code):
@@ -187,8 +192,36 @@ def test_a_pipe_for_a_poolers_file_is_an_error(project):
     assert status == 2 and "pgbouncer.ini: not a regular file" in err
 
 
-@pytest.mark.skipif(os.geteuid() == 0, reason="root can read anything")
-def test_an_unreadable_file_is_not_called_clean(project):
-    (project({"app.py": LEAK}) / "app.py").chmod(0)
-    (finding,) = leaklint.lint().findings
-    assert finding.code == "LK001" and "Permission denied" in finding.problem
+@pytest.mark.parametrize(("mode", "status"), [('"transaction"', 1), ("${MODE}", 0), ("transactions", 2)])
+def test_a_poolers_mode_is_never_misread(mode, status, project):
+    listens = "import asyncpg\n\nasync def listen(conn: asyncpg.Connection):\n    await conn.execute('LISTEN jobs')\n"
+    project({"app.py": listens, "pgbouncer.ini": f"[pgbouncer]\npool_mode = {mode}\n"})
+    assert call().status == status
+
+
+@contextmanager
+def _not_root():
+    """Root can read anything."""
+    user = os.geteuid()
+    os.seteuid(user or _NOBODY)
+    try:
+        yield
+    finally:
+        os.seteuid(user)
+
+
+def test_what_cannot_be_read_is_not_called_clean():
+    with tempfile.TemporaryDirectory() as folder:  # pytest's own is closed to other users.
+        root = Path(folder)
+        write(root, {"pyproject.toml": ""} | dict.fromkeys(["a/shut/app.py", "closed.py", "z/open.py"], LEAK))
+        assert len(found(root)) == 3  # This also loads the modules that another user may not be able to.
+        for name, mode in {".": 0o755, "a/shut": 0, "closed.py": 0}.items():
+            (root / name).chmod(mode)
+        with _not_root():
+            findings = leaklint.lint([root]).findings
+    assert located(findings, root) == [
+        ("a/shut/*.py", 1, "LK001"),
+        ("closed.py", 1, "LK001"),
+        ("z/open.py", 4, "LK102"),
+    ]
+    assert "Permission denied" in findings[0].problem

@@ -38,7 +38,7 @@ ANALYSED = {
     "2,000 brackets": "let x = " + "[" * 2000 + "]" * 2000,
     "3,000 lines": "\n".join(f"name({n});" for n in range(3000)),
     "an import type": 'const first = (pools: import("pg").Pool[]) => 1',
-    "a tagged template with a type": "await sql<Row>`SELECT ${name}`; await sql<Row[]>`SELECT 1`",
+    "a tagged template with a type": "await sql<Row>`SELECT ${name}`; const rows = sql<Row[]>`SELECT 1`",
 }
 
 

@@ -9,10 +9,13 @@ import pytest
 
 import leaklint
 from leaklint.project.discovery import language_of
+from leaklint.project.texts import Texts
+from leaklint.report.formats import FORMATS, renderer
+from leaklint.report.page import Page
 from tests.harness import FIXTURES
 
 SEEDS = range(int(os.environ.get("LEAKLINT_FUZZ_SEEDS", 4)))
-MUTANTS_A_SEED = 12
+MUTANTS_A_SEED = 24
 _TOKEN = re.compile(r"\w+|\s+|.")
 _KEYWORDS = set(keyword.kwlist) | set("const let var function new catch throw export default of typeof".split())
 _NOISE = [
@@ -78,7 +81,10 @@ def test_mutants_get_findings_with_true_places_or_a_named_cause(language, seed, 
         f"m{n}{path.suffix}": mutated(path.read_text(encoding="utf-8"), chance) for n, path in enumerate(originals)
     }
     project({name: text.encode() for name, text in mutants.items()})
-    findings = leaklint.lint(select=["LK"]).findings
+    result = leaklint.lint(select=["LK"])
+    findings = result.findings
+    for name in FORMATS:
+        assert findings[0].code in renderer(name)(result, Page(Texts({}), chance.randint(20, 120), False))
     assert any(finding.code != "LK001" for finding in findings)
     for finding in findings:
         assert "leaklint failed" not in finding.problem, finding

@@ -11,9 +11,6 @@ from leaklint.ir.source import Module, Span
 
 
 class Fixer(Protocol):
-    def encoding_of(self, source: bytes) -> str:
-        """The codec of a file's text, after any BOM."""
-
     def plan(self, module: Module, span: Span, remedy: Remedy) -> Fix | None:
         """The edits for the finding at `span`, with `\\n` for line ends; None if no edit is certain.
 

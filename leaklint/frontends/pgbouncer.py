@@ -11,6 +11,9 @@ from msgspec import Struct
 from leaklint.ir.source import Unreadable
 
 _DEFAULT_MAX_CLIENTS = 100
+_MODES = ("session", "transaction", "statement")
+_TEMPLATE = re.compile(r"[${<%@]|^[A-Z_]*$")
+"""A variable that is filled in when the file is deployed."""
 
 
 class Pooler(Struct, frozen=True):
@@ -30,7 +33,8 @@ def read_pooler(source: bytes) -> Pooler:
         # PgBouncer has no continuation lines, so indentation means nothing.
         parser.read_file(line.strip() for line in source.decode("utf-8-sig", "replace").splitlines())
         sections = {
-            name.lower(): {key: value or "" for key, value in parser[name].items()} for name in parser.sections()
+            name.lower(): {key: (value or "").strip("'\"") for key, value in parser[name].items()}
+            for name in parser.sections()
         }
         settings = sections["pgbouncer"]
         mode = settings.get("pool_mode", "session")
@@ -38,6 +42,8 @@ def read_pooler(source: bytes) -> Pooler:
             next(iter(re.findall(r"pool_mode\s*=\s*(\w+)", entry)), mode)
             for entry in sections.get("databases", {}).values()
         ]
+        if not all(each.lower() in _MODES or _TEMPLATE.search(each) for each in (mode, *modes)):
+            raise Unreadable(f"its pool_mode is not one of {', '.join(_MODES)}")
         return Pooler(
             by_transaction=any(each.lower() in ("transaction", "statement") for each in modes or [mode]),
             max_clients=_number(settings, "max_client_conn", int) or _DEFAULT_MAX_CLIENTS,

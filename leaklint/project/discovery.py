@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import rignore
@@ -28,6 +29,8 @@ _SKIPPED_FOLDERS = frozenset(
     ".ipynb_checkpoints __pycache__ __pypackages__ site-packages dist-packages node_modules".split()
 )
 _ENVIRONMENT_MARKS = frozenset({"pyvenv.cfg", "conda-meta"})
+_ANY_SOURCE = "*.py"
+"""Stands for the files of a folder that cannot be read, so that they do not pass for clean."""
 
 
 def language_of(path: str) -> str | None:
@@ -36,21 +39,29 @@ def language_of(path: str) -> str | None:
 
 def walk(folder: str) -> list[str]:
     """Every file below a folder that no ignore file, and no virtual environment, hides."""
-    unspelled: list[str] = []
+    unlisted: list[str] = []
 
     def is_skipped(path: Path) -> bool:
         if language_of(path.name):
             return False
         if path.name in _SKIPPED_FOLDERS or not _ENVIRONMENT_MARKS.isdisjoint(names := _names_in(path)):
             return True
-        unspelled.extend(_not_text(str(path), names))
+        unlisted.extend(_unlisted(str(path), names))
         return False
 
     walker = rignore.walk(
         Path(folder), ignore_hidden=False, require_git=False, follow_links=False, should_exclude_entry=is_skipped
     )
-    found = [path for path in map(str, walker) if path != folder and not _is_output(path, folder)]
-    return [*found, *unspelled, *_not_text(folder, _names_in(folder))]
+    found = [path for path in _past_errors(walker) if path != folder and not _is_output(path, folder)]
+    return [*found, *unlisted, *_unlisted(folder, _names_in(folder))]
+
+
+def _past_errors(walker: Iterable[Path]) -> Iterator[str]:
+    paths = map(str, walker)
+    while True:
+        with suppress(OSError):  # A folder that cannot be read, which `_unlisted` stands in for.
+            yield from paths
+            return
 
 
 def _is_output(path: str, folder: str) -> bool:
@@ -67,12 +78,16 @@ def _is_output(path: str, folder: str) -> bool:
 def _names_in(folder: str | Path) -> list[str]:
     try:
         return os.listdir(folder)
+    except PermissionError:
+        return [_ANY_SOURCE] if os.path.isdir(folder) else []
     except OSError:
         return []
 
 
-def _not_text(folder: str, names: list[str]) -> Iterator[str]:
-    """rignore drops whatever has a name that is not UTF-8."""
+def _unlisted(folder: str, names: list[str]) -> Iterator[str]:
+    """What rignore leaves out: the contents of a folder that cannot be read, and any name that is not UTF-8."""
+    if names == [_ANY_SOURCE] and not os.path.islink(folder):
+        yield os.path.join(folder, _ANY_SOURCE)
     for name in () if "".join(names).isascii() else names:
         if any("\ud800" <= letter <= "\udfff" for letter in name) and not os.path.islink(folder):
             yield (path := os.path.join(folder, name))

@@ -12,11 +12,10 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from leaklint.fixes.edits import Edit, Fix, combined, moved_line, spliced
-from leaklint.fixes.languages import fixer_for
 from leaklint.project.api import lint
-from leaklint.project.discovery import language_of
 from leaklint.project.findings import Finding, Result
 from leaklint.project.fixes import fixes_for
+from leaklint.project.texts import encoding_of
 
 _ALWAYS_WATCHED = "LK1"
 """Whatever is selected, a fix must not cause a leak or a use after release."""
@@ -127,7 +126,7 @@ class _File:
         """Halved each time an attempt fails, until the fix at fault stands alone."""
 
     def attempt(self) -> _Attempt | None:
-        encoding = fixer_for(language_of(self.path) or "python").encoding_of(self.source)
+        encoding = encoding_of(self.path, self.source)
         while fixes := dict(self._apart()[: self._at_once]):
             edits = combined(fixes.values())
             try:

@@ -10,10 +10,6 @@ from leaklint.ir.remedies import AddListener, Bind, Release, Remedy, SetOptions
 from leaklint.ir.source import Module, Span
 
 
-def encoding_of(source: bytes) -> str:
-    return "utf-8"
-
-
 def plan(module: Module, span: Span, remedy: Remedy) -> Fix | None:
     # Bytes that are not UTF-8 were replaced as the file was read, so columns no longer map back to them.
     if not isinstance(module, Script) or "\N{REPLACEMENT CHARACTER}" in module.text:

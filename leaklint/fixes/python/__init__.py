@@ -2,19 +2,11 @@
 
 from __future__ import annotations
 
-import io
-import tokenize
-
 from leaklint.fixes.edits import Fix
 from leaklint.fixes.python import binding, options, providers, releases
 from leaklint.fixes.python.excerpt import Excerpt, Uncertain
 from leaklint.ir.remedies import Bind, EnterProvider, Release, Remedy, SetOptions
 from leaklint.ir.source import Module, Span
-
-
-def encoding_of(source: bytes) -> str:
-    lines = io.BytesIO(b"\n".join(source.splitlines()[:2]))
-    return tokenize.detect_encoding(lines.readline)[0].removesuffix("-sig")
 
 
 def plan(module: Module, span: Span, remedy: Remedy) -> Fix | None:

@@ -21,6 +21,7 @@ TRANSPARENT = frozenset(
 _INERT = TYPE_DECLARATIONS | {"type_annotation", "type_arguments", "type_parameters", "ambient_declaration"}
 _NAMES = frozenset({"identifier", "shorthand_property_identifier_pattern"})
 _ESCAPE = re.compile(r"\\(?:x([0-9a-fA-F]{2})|u([0-9a-fA-F]{4})|(.))", re.DOTALL)
+_TYPE_OF_A_TAG = re.compile(rb"(?<=\w)<[\w.]+\[\]>(?=`)")
 _ESCAPED = {"n": "\n", "t": "\t", "r": "\r", "\n": ""}
 
 
@@ -41,6 +42,8 @@ def grammar_of(path: str) -> str:
 
 
 def parse(source: bytes, grammar: str) -> Node:
+    if grammar != "javascript" and b"[]>`" in source:  # The grammar cannot always read sql<Row[]>`...`.
+        source = _TYPE_OF_A_TAG.sub(lambda match: b" " * len(match[0]), source)
     return Parser(_language(grammar)).parse(source).root_node
 
 
