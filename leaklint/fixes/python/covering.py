@@ -53,12 +53,25 @@ class Cover:
         require(any(part is not self.last and part not in self.removed for part in self.region))
         # Where the release was skipped on a path that did not raise, that path leaked, so it may change.
         is_safe = bool(life.releases) and not any(release.is_mistaken for release in life.releases)
+        is_safe = is_safe and not self._is_skipped_on_purpose()
         self._check_bindings()
         if self._takes_block():
             self._with_block()
             return self.rewrite.fix(f"Hold `{life.name}` in a `with` block", is_safe)
         self._try_finally()
         return self.rewrite.fix(f"Release `{life.name}` in `finally`", is_safe)
+
+    def _is_skipped_on_purpose(self) -> bool:
+        """Whether a handler does nothing but keep its error from a later one that releases."""
+        releases = {release.statement for release in self.life.releases}
+        return any(
+            isinstance(handler.body[0], ast.Raise)
+            and handler.body[0].exc is None
+            and not releases.isdisjoint(variables.walk(attempt.handlers[index + 1 :]))
+            for attempt in variables.walk(self.region)
+            if isinstance(attempt, ast.Try)
+            for index, handler in enumerate(attempt.handlers)
+        )
 
     def _takes_block(self) -> bool:
         life, excerpt = self.life, self.excerpt
