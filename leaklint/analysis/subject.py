@@ -73,7 +73,8 @@ class Subject:
             return False
         if function.site.part.mentions(relevance.vocabulary.depends):
             return True
-        marks = (*function.parameters, *function.decorators, *(block.manager for block in links.blocks))
+        decorators = (expr for decorator in function.decorators for expr in (decorator, *ir.operands(decorator)))
+        marks = (*function.parameters, *decorators, *(block.manager for block in links.blocks))
         if any(relevance.may_hold(mark, function.site.path) for mark in marks):
             return True
         for call in filter(relevance.may_touch, links.calls):

@@ -53,6 +53,8 @@ class Member(Table):
     does: Action | None = None
     returns: str = ""
     """The type of the result, or `self`."""
+    instance_of: str = ""
+    """It gives an object of one of the project's classes: the `model` that it was reached from, or an argument."""
     value: str = ""
     """For an attribute, its type, or `self`."""
     on: str = ""

@@ -152,7 +152,7 @@ def _aimed(run: Run, invocation: Invocation, callee: FlowValue | None, state: St
         later = (
             replace(a, key=a.key + len(callee.arguments)) if isinstance(a.key, int) else a for a in invocation.arguments
         )
-        return state, replace(callee, call=invocation.call, arguments=(*callee.arguments, *later))
+        return state, replace(callee, call=invocation.call, handed_over_at=None, arguments=(*callee.arguments, *later))
     if isinstance(callee, Bound):
         return state, replace(
             invocation, target=method_of(run, callee, state, invocation.call), receiver=callee.receiver

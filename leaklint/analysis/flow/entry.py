@@ -70,7 +70,11 @@ class Entry:
         """A context manager used as a decorator is open for the whole function."""
         outer = self.run.frame.outer
         assert outer
-        if not self.run.summaries.relevance.may_hold(decorator, self.function.site.path):
+        may_hold = partial(self.run.summaries.relevance.may_hold, path=self.function.site.path)
+        match decorator:
+            case ir.Call(_, [inner]) if may_hold(inner) and self.resolver.action(decorator, outer) == "argument":
+                decorator = inner
+        if not may_hold(decorator):
             return [(state, None)]
         call = decorator if isinstance(decorator, ir.Call) else ir.Call(decorator, [], {}, self.function.site)
         target = self.resolver.callee(call, outer)

@@ -45,7 +45,12 @@ def function(run: Run, invocation: Invocation, func: Func, state: State) -> list
             return start(run, replace(invocation, target=wrapper, receiver=None), state, invocation.awaited)
     state, frame, variables = bind(run, invocation, func, state)
     results = apply(run, frame, variables, state, invocation.site, invocation)
-    return may_fail(state, awaited=invocation.awaited) if results is None else [step for _, step in results]
+    if results is None:
+        return may_fail(state, awaited=invocation.awaited)
+    return [
+        (after, replace(value, handed_over_at=invocation.site) if isinstance(value, Invocation) else value)
+        for _, (after, value) in results
+    ]
 
 
 def construct(run: Run, invocation: Invocation, cls: ir.Class, state: State) -> list[Step]:

@@ -92,6 +92,8 @@ class Invocation(Compound, frozen=True):
     """The call that this one arranges, as `submit(f, x)` arranges `f(x)`."""
     awaited: bool = False
     opens_block: bool = False
+    handed_over_at: Site | None = None
+    """The call that returned this one, still unmade."""
 
     @property
     def node(self) -> ir.Call:
@@ -100,7 +102,7 @@ class Invocation(Compound, frozen=True):
 
     @property
     def site(self) -> Site:
-        return self.node.site
+        return self.handed_over_at or self.node.site
 
     def argument(self, places: str) -> FlowValue | None:
         keys = places.split("|")

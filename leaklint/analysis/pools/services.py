@@ -99,7 +99,9 @@ def _serves(resolver: Resolver, *parts: Part) -> bool:
 def runs_as_server_starts(resolver: Resolver, function: ir.Function, depth: int = 3) -> bool:
     if frameworks.route(resolver, function) or _is_command(function):
         return False
-    uses = list(callers.direct_calls(resolver, function)) if depth and function.kind == "function" else []
+    is_searched = depth and function.kind == "function"
+    handed_to = (call for call, passed in callers.uses(resolver, function) if passed)
+    uses = [*callers.direct_calls(resolver, function), *handed_to] if is_searched else []
     if not uses and starts_server(resolver, function.site.part.module):
         return "__name__" not in function.site.part.words or _serves(resolver, function.site.part)
     return any(runs_as_server_starts(resolver, call.frame.function, depth - 1) for call in uses)

@@ -154,7 +154,7 @@ def _inherited(resolver: Resolver, base: Instance | ClassValue, name: str) -> Va
         if isinstance(ancestor, ir.Class):
             values = _declared(resolver, ancestor, base, name)
         elif isinstance(ancestor, Known) and not found:
-            values = _of_type(resolver, ancestor, name)
+            values = _of_type(resolver, ancestor if ancestor.type.role else replace(ancestor, cls=base.cls), name)
         else:
             continue
         if values and _is_enum(order) and not isinstance(values[0], Func):

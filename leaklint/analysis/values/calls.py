@@ -123,6 +123,10 @@ def known_result(resolver: Resolver, method: Method, call: Term) -> Values:
     member, receiver = method.member, method.receiver
     if member.returns == "self" and receiver:
         return (receiver,)
+    if member.instance_of:
+        named = argument_at(call, member.instance_of)
+        models = resolver.force(named) if named else receiver.lineage() if receiver else ()
+        return tuple(Instance(m.cls) for m in models if isinstance(m, ClassValue | Known) and m.cls)[:1]
     if member.returns:
         source = argument_at(call, member.source)
         drawn_from = known_of(resolver.force(source)) if source else None

@@ -99,7 +99,7 @@ def _elements(resolver: Resolver, container: Value, here: Term, of_values: bool)
             return calls.yielded(resolver, container)
         case Known(kind):
             member = resolver.catalog.member(kind, "for")
-            if member and member.returns:
+            if member and (member.returns or member.instance_of):
                 return calls.known_result(resolver, Method(member, "for", container), here)
         case ClassValue(cls) if (base := resolver.hierarchy.library_base(cls)) and base.type.role == "safe":
             return (base,)
