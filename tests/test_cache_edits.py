@@ -6,7 +6,7 @@ import pytest
 
 from leaklint.ir.ledger import Ledger
 from tests.editing import check_edits
-from tests.harness import FIXTURES, labelled_fixtures
+from tests.harness import FIXTURES, found, labelled_fixtures
 from tests.variants import JAVASCRIPT, PYTHON
 
 SEEDS = range(int(os.environ.get("LEAKLINT_SEEDS", "2")))
@@ -31,3 +31,47 @@ def test_the_edits_expose_a_ledger_that_forgets(tmp_path, monkeypatch, record):
     monkeypatch.setattr(Ledger, record, lambda *_: None)
     with pytest.raises(AssertionError, match="after"):
         check_edits(tmp_path, PYTHON, 0, 200)
+
+
+def test_a_star_import_brings_a_connection_to_a_helper_that_did_not_change(project):
+    root = project(
+        {
+            "db.py": "import psycopg2\n\ndef source():\n    return psycopg2.connect()\n",
+            "hub.py": "",
+            "helper.py": """\
+                import sqlite3
+                from hub import source
+
+                def local():
+                    return sqlite3.connect("local.db")
+
+                def take():
+                    return source()
+                """,
+            "user.py": "from helper import take\n\ndef count():\n    take().cancel()\n",
+        }
+    )
+    assert found(root, cache=True) == []
+    project({"hub.py": "from db import *\n"})
+    assert found(root, cache=True) == found(root) == [("user.py", 4, "LK101")]
+
+
+def test_a_new_file_hides_the_module_that_a_knowledge_file_describes(project):
+    root = project(
+        {
+            "leaklint.toml": 'knowledge = ["acme.toml"]\n',
+            "acme.toml": 'format = 1\n[names]\n"rpc.send" = { does = "network" }\n',
+            "shop/rpc.py": "def send():\n    pass\n",
+            "shop/app.py": """\
+                from psycopg_pool import ConnectionPool
+                from .rpc import send
+
+                def pay(pool: ConnectionPool):
+                    with pool.connection():
+                        send()
+                """,
+        }
+    )
+    assert found(root, cache=True) == [("shop/app.py", 6, "LK201")]
+    project({"shop/__init__.py": ""})
+    assert found(root, cache=True) == found(root) == []

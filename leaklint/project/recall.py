@@ -81,14 +81,11 @@ class _Recall:
             p: known for p, known in memory.exports.items() if p not in self.changed and exports_node(p) not in undone
         }
         analysis = self.checker.analyse(standing)
-        exports = analysis.relevance.exports
-        is_same = all(
-            set(exports.get(path, ())) == set(memory.exports.get(path, ())) for path in exports.keys() | memory.exports
-        )
-        if standing and not (is_same and analysis.relevance.vocabulary.libraries == memory.libraries):
-            analysis = self.checker.analyse({})  # What stood may have rested on the exports that changed.
-        relevance = self.answers.relevance = analysis.relevance
-        undone |= memory.undo(memory.changed_questions(memory.answers, lambda kind: kind == ABOUT_HEAT, self.answers))
+        undone |= self.undone_by_heat(analysis)
+        if standing and not (self.has_same_exports(analysis) and undone.isdisjoint(map(exports_node, standing))):
+            analysis = self.checker.analyse({})  # What stood may have rested on the exports or heat that changed.
+            undone |= self.undone_by_heat(analysis)
+        relevance = analysis.relevance
         if relevance.vocabulary.libraries != memory.libraries:
             self.results.clear()
         memory.exports, memory.libraries = relevance.exports, relevance.vocabulary.libraries
@@ -98,6 +95,16 @@ class _Recall:
             if path not in self.changed and _result_node(path) not in undone and not any(map(self.has_moved, findings))
         }
         return analysis
+
+    def undone_by_heat(self, analysis: Analysis) -> set[Node]:
+        memory, self.answers.relevance = self.memory, analysis.relevance
+        return memory.undo(memory.changed_questions(memory.answers, lambda kind: kind == ABOUT_HEAT, self.answers))
+
+    def has_same_exports(self, analysis: Analysis) -> bool:
+        now, before = analysis.relevance.exports, self.memory.exports
+        return analysis.relevance.vocabulary.libraries == self.memory.libraries and all(
+            set(now.get(path, ())) == set(before.get(path, ())) for path in now.keys() | before
+        )
 
     def has_moved(self, finding: Finding) -> bool:
         return any(place.path in self.changed for place in (finding.place, *finding.trail))

@@ -83,6 +83,7 @@ class _Spreading:
     def read_exports(self, path: str, fresh: set[str]) -> Iterator[Export]:
         if self.codebase.ledger:
             self.codebase.ledger.owner = exports_node(path)
+            self.codebase.ledger.asks("heat", path)
         for part in self.codebase.module(path).parts:
             if part.mentions(fresh):
                 yield from self.exports_of(part)

@@ -27,5 +27,5 @@ def _import_names(codebase: Codebase, path: str) -> Iterator[str]:
     for place in (os.path.splitext(path)[0], folder):
         steps = place.split(os.sep)
         for name in (".".join(steps[start:]) for start in range(1, len(steps))):
-            if codebase.imports.find(os.path.join(folder, ""), name) == path:
+            if codebase.find_module(os.path.join(folder, ""), name) == path:
                 yield name
