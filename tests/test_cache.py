@@ -13,6 +13,8 @@ import pytest
 import leaklint
 from leaklint.project import cache, workers
 from leaklint.project.checking import Checker
+from leaklint.project.discovery import Discovery, walk
+from leaklint.project.settings import Overrides
 from tests.commands import environment, spawn
 from tests.harness import found
 from tests.samples import LEAK
@@ -256,3 +258,14 @@ def test_the_cache_holds_no_password_and_only_data(project):
         assert re.findall(rb".{0,30}(?:hunter2.|271828)", data) == []
         assert isinstance(msgspec.msgpack.decode(data[4:]), list)
         assert not path.stat().st_mode & 0o111
+
+
+@pytest.mark.parametrize("folder", ["app", "app/dist", "app/build", "app/ignored", "app/env", "app/link", "app-two"])
+def test_a_folder_lists_the_same_after_a_walk_of_one_around_it(project, folder):
+    folders = ["app", "app/dist", "app/build", "app/ignored", "app/env", "app-two", "app0"]
+    files = {f"{each}/{name}": "" for each in folders for name in ("a.py", "b.js", "out/c.js", "skipped.py")}
+    root = project(files | {".gitignore": "ignored/\nskipped.py\n", "app/env/pyvenv.cfg": ""})
+    (root / "app/link").symlink_to(root / "app0")
+    discovery = Discovery(Overrides(), str(root))
+    discovery.walk(str(root))
+    assert discovery.walk(str(root / folder)) == sorted(walk(str(root / folder)))

@@ -6,7 +6,7 @@ import os
 import re
 import sys
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import cache
 from importlib.util import find_spec
@@ -45,19 +45,32 @@ class Entry(Struct, array_like=True):
     """What a run needs to tell which results an edit undoes. It is decoded only then."""
 
 
+def digest_of(path: str) -> bytes:
+    try:
+        return _digest(read_file(path))
+    except OSError:
+        return b""
+
+
 class Store:
     """The cache file of one batch."""
 
-    def __init__(self, batch: Batch, folder: str | None, in_memory: Entry | None = None) -> None:
+    def __init__(
+        self,
+        batch: Batch,
+        folder: str | None,
+        in_memory: Entry | None = None,
+        digest: Callable[[str], bytes] = digest_of,
+    ) -> None:
         project, config = batch.project, batch.config
         selection = batch.overrides.select, batch.overrides.extend_select, batch.overrides.ignore
         identity = encode((project.root, project.language, config.path, selection, batch.shortcuts))
         self._batch = batch
         self._folder = folder or os.path.join(project.root, FOLDER)
         self._path = os.path.join(self._folder, f"{crc32(identity):08x}.results")
-        settings = [(path, _contents(path)) for path in (*project.side_files, *config.knowledge_files())]
+        settings = [(path, digest(path)) for path in (*project.side_files, *config.knowledge_files())]
         version = leaklint.__version__, sys.version, _own_files(), _parsers(project.language)
-        self.key = _digest(identity, encode((config.settings, settings, project.sibling_names(), version)))
+        self.key = _digest(identity, encode((config.settings, settings, project.sibling_names, version)))
         self.entry = in_memory if in_memory and in_memory.key == self.key else self._load()
         self.stamps = stamps_of(project.visible_files(self.entry.siblings if self.entry else []))
 
@@ -125,13 +138,6 @@ def stamps_of(paths: Iterable[str], since: int | None = None) -> dict[str, Stamp
         is_settled = now - changed > (_CLOCK_TICK if changed % _SECOND else 2 * _SECOND)
         stamps[path] = (status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino) if is_settled else None
     return stamps
-
-
-def _contents(path: str) -> bytes:
-    try:
-        return _digest(read_file(path))
-    except OSError:
-        return b""
 
 
 def _digest(*pieces: bytes) -> bytes:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -75,6 +76,15 @@ def _is_output(path: str, folder: str) -> bool:
     )
 
 
+def _part_of(listing: list[str], outer: str, folder: str) -> list[str]:
+    """What a walk of the folder would give, taken from the sorted listing of one around it. Empty if it cannot be."""
+    between = folder[len(outer) :] + os.sep
+    if not folder.startswith(outer + os.sep) or _ALWAYS_BUILT.search(between) or _BUILT.search(between):
+        return []
+    start, end = (bisect_left(listing, folder + after) for after in (os.sep, chr(ord(os.sep) + 1)))
+    return [path for path in listing[start:end] if not (_BUILT.search(path) and _is_output(path, folder))]
+
+
 def _names_in(folder: str | Path) -> list[str]:
     try:
         return os.listdir(folder)
@@ -105,7 +115,8 @@ class Discovery:
 
     def walk(self, folder: str) -> list[str]:
         if folder not in self._walks:
-            self._walks[folder] = self._walker(folder)
+            known = (_part_of(listing, outer, folder) for outer, listing in self._walks.items())
+            self._walks[folder] = next(filter(None, known), []) or sorted(self._walker(folder))
         return self._walks[folder]
 
     def files(self, paths: Sequence[str], unsaved: Sequence[str] = ()) -> Iterator[str]:

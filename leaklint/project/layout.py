@@ -35,6 +35,8 @@ class Project(Struct):
     """Its own source files."""
     siblings: dict[str, list[str]]
     """The source files of the other projects in its workspace, by their roots."""
+    sibling_names: dict[str, list[str]]
+    """The packages that each of those offers."""
     poolers: list[str]
     side_files: list[str]
     """Every other file that its findings may depend on."""
@@ -44,9 +46,6 @@ class Project(Struct):
     def visible_files(self, siblings: list[str]) -> list[str]:
         return [*self.files, *(path for root in siblings for path in self.siblings.get(root, ()))]
 
-    def sibling_names(self) -> dict[str, list[str]]:
-        return {root: sorted(set(_top_level_names(root, paths))) for root, paths in sorted(self.siblings.items())}
-
 
 class Layout:
     def __init__(self, walk: Callable[[str], list[str]], cwd: str) -> None:
@@ -54,6 +53,8 @@ class Layout:
         self._cwd = cwd
         self._marked: dict[tuple[str, str], str | None] = {}
         self._workspaces: dict[tuple[str, str], dict[str, list[str]]] = {}
+        self._names = cache(self._names_in)
+        self._poolers = cache(self._poolers_below)
         self._manifests = cache(self._manifests_below)
 
     def root_of(self, path: str, language: str) -> str:
@@ -79,19 +80,25 @@ class Layout:
         top = self._top(root, language)
         members = self._members(top, language)
         files = members.get(root) or self._members(root, language).get(root, [])
-        poolers = [path for path in self._walk(top) if path[-len(POOLER_FILE) :].lower() == POOLER_FILE]
         ours = sorted(
-            (p for p in poolers if self._is_shared_with(p, root, language)),
+            (p for p in self._poolers(top) if self._is_shared_with(p, root, language)),
             key=lambda p: (not p.startswith(root), len(p), p),
         )
         siblings = {other: paths for other, paths in members.items() if other != root}
+        names = {other: self._names(top, other, language) for other in sorted(siblings)}
         schemas = [os.path.dirname(path) for path in files if path.endswith(".prisma")]
         folders = dict.fromkeys([*schemas, root]) if schemas else ()
         variables = [path for folder in folders for path in _existing(folder, ".env", ".env.example")]
         tops = [top] if root in members else [top, root]  # An ignore file may hide the project from the walk above it.
         manifests = [path for folder in tops for path in self._manifests(folder)] if language == "javascript" else []
         side_files = [*ours, *version_files(root), *variables, *manifests]
-        return Project(root, language, files, siblings, ours, side_files, variables)
+        return Project(root, language, files, siblings, names, ours, side_files, variables)
+
+    def _names_in(self, top: str, member: str, language: str) -> list[str]:
+        return sorted(set(_top_level_names(member, self._members(top, language)[member])))
+
+    def _poolers_below(self, top: str) -> list[str]:
+        return [path for path in self._walk(top) if path[-len(POOLER_FILE) :].lower() == POOLER_FILE]
 
     def _manifests_below(self, top: str) -> list[str]:
         """Imports follow these even where an ignore file hides them, as it does those that a framework generates."""
@@ -140,7 +147,7 @@ def _listing(folder: str) -> list[str]:
 
 def imported_siblings(project: Project, imports_of: Callable[[str], Iterable[tuple[str, str]]]) -> list[str]:
     """The roots of the workspace's other projects whose packages this one imports, directly or not."""
-    packages = {root: set(names) for root, names in project.sibling_names().items()}
+    packages = {root: set(names) for root, names in project.sibling_names.items()}
     own, found, waiting = set(_top_level_names(project.root, project.files)), [], [project.files]
     while packages and waiting:
         names = {_package_of(name) for path in waiting.pop() for name, _ in imports_of(path)} - own

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from functools import cache
+
 from leaklint.project import workers
 from leaklint.project.batch import Batch, Checked, Earlier
-from leaklint.project.cache import Store
+from leaklint.project.cache import Store, digest_of
 from leaklint.project.findings import Finding
 
 
@@ -13,8 +15,9 @@ def results_of(
 ) -> list[Finding]:
     findings: list[Finding] = []
     pending: list[tuple[Batch, Store | None]] = []
+    digest = cache(digest_of)  # The projects of a workspace share their manifests.
     for batch in batches:
-        store = Store(batch, folder) if is_cached and is_storable(batch) else None
+        store = Store(batch, folder, digest=digest) if is_cached and is_storable(batch) else None
         if store and (stored := store.results()) is not None:
             findings += stored
         else:
