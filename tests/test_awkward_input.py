@@ -225,3 +225,9 @@ def test_what_cannot_be_read_is_not_called_clean():
         ("z/open.py", 4, "LK102"),
     ]
     assert "Permission denied" in findings[0].problem
+
+
+def test_a_bom_does_not_hide_the_first_word(project):
+    settings = b'DATABASES = {"default": {"ENGINE": "django.db.backends.postgresql", "CONN_MAX_AGE": 60}}\n'
+    root = project({"settings.py": b"\xef\xbb\xbf" + settings})
+    assert [finding.code for finding in leaklint.lint([root]).findings] == ["LK402"]

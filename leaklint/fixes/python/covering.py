@@ -225,16 +225,15 @@ def _region(life: Lifetime) -> list[ast.stmt]:
     life.require_only_used(needs)
     require(needs and all(excerpt.start(read) > excerpt.start(life.statement) for read in needs))
     anchor = life.opening
-    while not all(
-        any(excerpt.is_within(read, part) for part in (anchor, *excerpt.following(anchor))) for read in needs
-    ):
+    while not set(needs) <= set(variables.walk([anchor, *excerpt.following(anchor)])):
         anchor = excerpt.statement(excerpt.parent(anchor))
         require(anchor is not life.scope and not isinstance(anchor, variables.LOOPS))
     candidates = [*([] if anchor is life.opening else [anchor]), *excerpt.following(anchor)]
     if not life.releases:
         # A result may still be reading from the connection, and nothing says when it is done.
         needs += variables.reads(candidates, variables.derived_names(candidates, life.name))
-    count = max(index for index, part in enumerate(candidates, 1) if set(variables.walk([part])) & set(needs))
+    needed = set(needs)
+    count = max(index for index, part in enumerate(candidates, 1) if not needed.isdisjoint(variables.walk([part])))
     for part in (life.statement, *candidates[:count]):
         excerpt.indent(part)
     return candidates[:count]

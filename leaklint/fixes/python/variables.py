@@ -44,10 +44,11 @@ def reads_after(excerpt: Excerpt, origin: ast.stmt, name: str) -> list[ast.expr]
     loops = [node for node in excerpt.ancestors(origin) if isinstance(node, LOOPS) and excerpt.is_within(node, scope)]
     since = excerpt.start(loops[-1] if loops else origin)
     found = (read for read in reads([scope], [name]) if excerpt.start(read) > since)
-    return [read for read in found if not _is_rebound_before(excerpt, read, name, origin)]
+    rebinders = {excerpt.statement(binding) for binding in bindings([scope], name)} - {origin}
+    return [read for read in found if not _is_rebound_before(excerpt, read, name, origin, rebinders)]
 
 
-def _is_rebound_before(excerpt: Excerpt, read: ast.expr, name: str, origin: ast.stmt) -> bool:
+def _is_rebound_before(excerpt: Excerpt, read: ast.expr, name: str, origin: ast.stmt, rebinders: set[ast.stmt]) -> bool:
     """Whether another binding surely runs between `origin` and the read."""
     for node in excerpt.ancestors(read):
         if node is origin:
@@ -59,10 +60,11 @@ def _is_rebound_before(excerpt: Excerpt, read: ast.expr, name: str, origin: ast.
         if isinstance(node, ast.With | ast.AsyncWith) and bindings(node.items, name):
             return True
         if isinstance(node, ast.stmt):
-            for earlier in reversed(excerpt.preceding(node)):
-                if excerpt.is_within(origin, earlier):
-                    return False
-                if isinstance(earlier, ast.Assign) and bindings(earlier.targets, name):
+            # Only an assignment in the same block, and not from before `origin`, has surely run since.
+            since = (origin.lineno, origin.col_offset) if excerpt.is_within(origin, excerpt.parent(node)) else (0, 0)
+            for other in rebinders:
+                is_between = since < (other.lineno, other.col_offset) < (node.lineno, node.col_offset)
+                if is_between and isinstance(other, ast.Assign) and other in excerpt.block(node):
                     return True
     return False
 
