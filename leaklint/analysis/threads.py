@@ -25,6 +25,4 @@ def is_left_holding_by_a_handler(analysis: Analysis, session: Construction) -> b
 
 def _is_handler(analysis: Analysis, function: ir.Function) -> bool:
     routed = frameworks.route(analysis.resolver, function)
-    return (
-        routed[1].member.does == "route" if routed else frameworks.convention(analysis.resolver, function) is not None
-    )
+    return routed[1].member.does == "route" if routed else frameworks.serves_requests(analysis.resolver, function)

@@ -81,7 +81,8 @@ class Vocabulary:
                     self._add_member((f".{word}", ""), member)
                 # A cursor's type may come from another file.
                 verbs = [(word, member), *self._type(member.returns).members.items()]
-                self.sinks |= {verb for verb, inner in verbs if inner.sql}
+                self.sinks |= {verb for verb, inner in verbs if inner.sql or inner.statement}
+                self.topics |= {(f".{word}", "")} if member.statement else set()
         for kind in library.types.values():  # Models, whose attributes start queries.
             for word, member in kind.members.items():
                 owner = self._type(self._type(member.value).belongs_to)

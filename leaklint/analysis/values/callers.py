@@ -69,6 +69,8 @@ def _candidates(resolver: Resolver, function: ir.Function) -> Iterator[tuple[Par
     ):
         text = codebase.module(path).text
         names = {name, *(re.findall(rf"\b{name} as (\w+)", text) if f"{name} as " in text else ())}
+        if path == home.module.path and owner and function.name in _CONSTRUCTORS:
+            names.add("cls")  # A class method builds its own class under this name.
         found = {part: None for alias in sorted(names) for part in codebase.parts_mentioning(alias, [path])}
         yield from ((part, names | {function.name}) for part in found if _may_use(part, names, owner is not None))
 
