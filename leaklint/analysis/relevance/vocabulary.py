@@ -97,7 +97,9 @@ class Vocabulary:
         if member.value and kind.role == "pool" and word[0][0] == ".":
             return False
         self.sinks |= {word[0].lstrip(".")} if member.sql else set()
-        if (kind.role == "session" and kind.scope != "value") or self._type(member.on).role == "session":
+        if member.lazy:  # A step in building a query holds nothing, and its name is a common one.
+            self.topics |= {word} if member.sql else set()
+        elif (kind.role == "session" and kind.scope != "value") or self._type(member.on).role == "session":
             self.shared.add(word)
         elif (
             member.does in _OPENS
