@@ -10,7 +10,7 @@ Action = Literal[
     # Connections and pools
     "build", "acquire", "hold", "release", "close-pool", "query", "write", "begin", "savepoint", "commit",
     "rollback", "autocommit", "is-open", "is-closed", "in-transaction", "detach", "listen", "migrate",
-    "connect", "discard",
+    "connect", "discard", "dedicate",
     # SQL text
     "sql", "compose", "same-text", "substitute",
     # Waiting

@@ -12,7 +12,7 @@ Silent when a release that rolls back follows, for cancellation alone, and for a
 from collections.abc import Iterator
 
 from leaklint.analysis.flow.events import Rebegin
-from leaklint.analysis.sql.sessions import begins_transaction
+from leaklint.analysis.sql.sessions import begins_transaction, is_surely_on_pool
 from leaklint.analysis.subject import Subject
 from leaklint.rules.phrases import line_of, way_out
 from leaklint.rules.rule import Report, Rule
@@ -50,7 +50,7 @@ def check(subject: Subject) -> Iterator[Report]:
             repair = left.handle.type.rollback_repair or _REPAIR
             yield Report(begun, f"this transaction is left open {clause}", repair, [(begun, "begun here"), *places])
     for statement in subject.statements:
-        if statement.is_pool_shortcut and begins_transaction(statement):
+        if is_surely_on_pool(subject.resolver, statement, subject.frame) and begins_transaction(statement):
             problem = "`BEGIN` goes back to the pool with its connection, and the next statement may get another"
             yield Report(statement.call.site, problem, "take one connection for the whole transaction")
 

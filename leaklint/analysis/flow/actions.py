@@ -207,7 +207,9 @@ class _Call:
         if handle.type.role == "session" and handle.provider is None:
             literal = sql.expr.positional[0] if isinstance(sql.expr, ir.Call) and sql.expr.positional else sql.expr
             return str(literal.value) if isinstance(literal, ir.Constant) else ""
-        return text.openings(text.of_expression(self.run.resolver, sql.expr, sql.frame))[0]
+        is_keyed = self.member.sql_key and isinstance(sql.expr, ir.Mapping)
+        spelled = ir.Attribute(sql.expr, self.member.sql_key) if is_keyed else sql.expr
+        return text.openings(text.of_expression(self.run.resolver, spelled, sql.frame))[0]
 
     def builds_write(self, ref: Ref) -> bool:
         handle, sql = self.state.handle(ref), argument_at(self.invocation.call, self.member.sql)
@@ -397,6 +399,7 @@ _ACTIONS: dict[Action | None, Callable[[_Call], list[Step]]] = {
     "acquire": _Call.acquire,
     "hold": _Call.hold,
     "connect": _Call.connect,
+    "dedicate": lambda call: [(handles.escape(call.run, call.subject, call.state, "stored"), None)],
     "discard": _Call.discard,
     "release": _Call.release,
     "detach": _Call.detach,

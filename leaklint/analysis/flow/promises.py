@@ -74,7 +74,8 @@ def _is_gathered(run: Run, call: ir.Call) -> bool:
 def _perform(run: Run, invocation: Invocation, state: State) -> list[Step]:
     target = invocation.target
     if not isinstance(target, Method):
-        return calls.perform(run, invocation, state)
+        steps = calls.perform(run, invocation, state)
+        return _as_first_time(state, steps) if isinstance(target, Func) and _guards_itself(run, target) else steps
     member = target.member
     if member.does == "gather":
         return _gather(run, invocation, state)
@@ -87,11 +88,38 @@ def _perform(run: Run, invocation: Invocation, state: State) -> list[Step]:
         return calls.perform(run, replace(invocation, receiver=joined), state)
     if member.lazy and invocation.receiver is None and not _surely_uses_pool(run, invocation):
         return may_fail(state)
+    if member.does == "query" and invocation.receiver is None and _may_be_another(run, invocation.node.callee):
+        return may_fail(state)
     if member.callback == "block":
         callback = callbacks.given_to(run, invocation, target)
         if callback or not member.begins:
             return callbacks.around(run, invocation, target, callback, state)
     return calls.perform(run, invocation, state)
+
+
+def _guards_itself(run: Run, func: Func) -> bool:
+    """Whether a closure sets a flag that it also tests, as one does that must release only once."""
+    function = func.function
+    return bool(function.shared_names) and not function.shared_names.isdisjoint(run.summaries.graph(function).tested)
+
+
+def _as_first_time(before: State, steps: list[Step]) -> list[Step]:
+    """The flag is not followed. What some run of the closure releases is taken to be released, and only once."""
+    held = [ref for ref, handle in before.handles() if handle.holding]
+    releasing = [step for step in steps if any((left := step[0].handle(ref)) and not left.holding for ref in held)]
+    return [(_not_yet(before, after), value) for after, value in releasing] or steps
+
+
+def _may_be_another(run: Run, callee: ir.Expr) -> bool:
+    """In `(storage.getStore() ?? pool).query(...)`, the pool is only the fallback for a connection unseen."""
+    receiver = callee.base if isinstance(callee, ir.Attribute) else None
+    while isinstance(receiver, ir.Name | ir.Declared):
+        receiver = receiver.definition if isinstance(receiver, ir.Name) else receiver.value
+    if not isinstance(receiver, ir.Operation) or receiver.operator != "or":
+        return False
+    first = receiver.operands[0]
+    is_parameter = isinstance(first, ir.Name) and isinstance(first.definition, ir.Parameter)
+    return not is_parameter or run.frame.is_open or ir.last_name(first) in run.frame.bindings
 
 
 def _may_join(run: Run, invocation: Invocation, method: Method) -> bool:

@@ -6,7 +6,7 @@ import re
 
 from leaklint.analysis.sql.statements import Statement
 from leaklint.analysis.values import text
-from leaklint.analysis.values.domain import Frame, Term
+from leaklint.analysis.values.domain import Frame, Method, Term
 from leaklint.analysis.values.options import Options
 from leaklint.analysis.values.resolver import Resolver
 
@@ -41,6 +41,12 @@ def is_named(resolver: Resolver, statement: Statement, frame: Frame) -> bool:
     option = statement.sink.member.prepares
     is_direct = bool(option) and resolver.method(statement.call, frame) is not None
     return is_direct and Options(resolver, Term(statement.call, frame)).any_holds([f"{option} ~ ^(?!None$)."])
+
+
+def is_surely_on_pool(resolver: Resolver, statement: Statement, frame: Frame) -> bool:
+    """Not if its receiver may also be a connection, as a parameter that takes either is."""
+    targets = (value for value in resolver.resolve(statement.call.callee, frame) if isinstance(value, Method))
+    return statement.is_pool_shortcut and not any(t.receiver and t.receiver.type.holds_connection for t in targets)
 
 
 def begins_transaction(statement: Statement) -> bool:

@@ -35,7 +35,16 @@ def lower(lowering: Lowering, node: Node) -> ir.Expr | None:
         separator = lowering.expression(given[0]) if given else ir.Constant(",")
         return ir.Call(ir.Attribute(separator, "join"), [lowering.expression(receiver)], {}, lowering.site(node))
     if name in ("includes", "has") and len(given) == 1:
-        return ir.Operation("in", [lowering.expression(given[0]), lowering.expression(receiver)])
+        test = ir.Operation("in", [lowering.expression(given[0]), lowering.expression(receiver)])
+        if given[0].type == "member_expression" and receiver.type in ("identifier", "array"):
+            lowering.vetted[lowering.function, text(given[0])] = receiver
+        return test
+    if name == "entries" and not given:
+        return ir.Call(ir.Name("enumerate"), [lowering.expression(receiver)], {}, lowering.site(node))
+    if name == "reduce" and len(given) == 2 and given[0].type in syntax.FUNCTIONS:
+        item = ir.Item(lowering.expression(receiver), ir.unknown())
+        step = [lowering.expression(given[1]), item, ir.Operation("number", [])]
+        return ir.Call(lowering.expression(given[0]), step, {}, lowering.site(node))
     if name in ("slice", "substring"):
         return ir.Item(lowering.expression(receiver), ir.Operation("slice", list(map(lowering.expression, given))))
     if name in ("replace", "replaceAll") and len(given) == 2 and _disarms_quotes(name, *map(text, given)):
@@ -63,6 +72,19 @@ def _static(lowering: Lowering, node: Node, name: str, given: list[Node]) -> ir.
     if name == "from" and len(given) == 2:
         return _comprehension(lowering, node, "map", lowering.expression(given[0]), given[1])
     return is_a(lowering, given[0], "number", node) if name in _NUMBER_TESTS else None
+
+
+def vetted(lowering: Lowering, node: Node, value: ir.Expr) -> ir.Expr:
+    """Tests narrow only variables, so a property that was looked up in a list is read through one."""
+    allowed = lowering.vetted.get((lowering.function, text(node))) if lowering.vetted else None
+    if allowed is None:
+        return value
+    name = lowering.temporary()
+    test = ir.Operation("in", [ir.Name(name), lowering.expression(allowed)])
+    passed = ir.Comprehension(
+        ir.Name(name), [ir.Clause(ir.Name(name), ir.Sequence([value]), [test])], lowering.site(node)
+    )
+    return ir.Item(passed, ir.Constant(0))
 
 
 def is_a(lowering: Lowering, subject: Node, kind: str, node: Node) -> ir.Expr:

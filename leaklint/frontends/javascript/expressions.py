@@ -64,7 +64,7 @@ def _member(lowering: Lowering, node: Node) -> ir.Expr:
     if name == "length":
         return ir.Operation("number", [base])
     is_setting = isinstance(base, ir.Attribute) and base.name == "env" and ir.last_name(base.base) == "process"
-    return ir.Item(base, ir.Constant(name)) if is_setting else ir.Attribute(base, name)
+    return ir.Item(base, ir.Constant(name)) if is_setting else arrays.vetted(lowering, node, ir.Attribute(base, name))
 
 
 def _object(lowering: Lowering, node: Node) -> ir.Expr:

@@ -39,6 +39,8 @@ class Lowering:
         self._scopes: list[tuple[ir.Function, dict[str, str]]] = []
         self._temporaries = 0
         self.flow = Flow()
+        self.vetted: dict[tuple[ir.Function, str], Node] = {}
+        """The list that each property, by its text, has been looked up in."""
         self.doc = ""
         """The JSDoc comment of the statement being lowered."""
         self.function = (
