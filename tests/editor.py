@@ -91,4 +91,6 @@ async def editing(root, encoding="utf-16"):
     finally:
         await editor.shutdown_async(None)
         editor.exit(None)
+        editor._server.stdin.close()
+        assert await asyncio.wait_for(editor._server.wait(), _PATIENCE) == 0
         await editor.stop()

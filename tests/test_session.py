@@ -4,7 +4,10 @@ import random
 import shutil
 import time
 
+import pytest
+
 import leaklint
+from leaklint.project.discovery import language_of
 from leaklint.project.session import Session
 from tests.harness import FIXTURES
 from tests.samples import SKIPPED_RELEASE as LEAK
@@ -13,12 +16,14 @@ _TICK = 0.03
 """Longer than a file takes to earn a stamp, so that what was kept is really used."""
 
 
-def test_random_edits_saved_and_unsaved(tmp_path, monkeypatch):
-    root = shutil.copytree(FIXTURES / "demo", tmp_path / "demo", ignore=shutil.ignore_patterns(".leaklint_cache"))
+@pytest.mark.parametrize("sample", ["demo", "javascript/modules"])
+def test_random_edits_saved_and_unsaved(sample, tmp_path, monkeypatch):
+    root = shutil.copytree(FIXTURES / sample, tmp_path / "demo", ignore=shutil.ignore_patterns(".leaklint_cache"))
     monkeypatch.chdir(root)
-    originals = {path: path.read_bytes() for path in sorted(root.rglob("*.py")) if path.stat().st_size}
+    sources = (path for path in sorted(root.rglob("*")) if language_of(path.name))
+    originals = {path: path.read_bytes() for path in sources if path.stat().st_size}
     chance, session, unsaved, seen = random.Random(1), Session(), {}, set()
-    for _ in range(80):
+    for _ in range(60):
         path = chance.choice(list(originals))
         lines = originals[path].splitlines(keepends=True)
         at = chance.randrange(len(lines))

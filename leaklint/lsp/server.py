@@ -18,7 +18,7 @@ from leaklint.project.discovery import LANGUAGES, language_of
 from leaklint.project.findings import Finding
 from leaklint.project.texts import Texts, encoded
 
-_WATCHED = [*(f"**/*{suffix}" for suffix in LANGUAGES), "**/*.{toml,ini,lock}", "**/*baseline*"]
+_WATCHED = [*(f"**/*{suffix}" for suffix in LANGUAGES), "**/*.{toml,ini,lock,json}"]
 
 
 class _Checked(Struct):
