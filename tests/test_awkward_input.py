@@ -2,6 +2,7 @@
 
 import os
 import re
+import sys
 import tempfile
 from contextlib import contextmanager
 from pathlib import Path
@@ -29,11 +30,7 @@ def lint(project, source, **options):
 
 ANALYSED = {
     "600 adjacent strings": "x = (" + '"a"\n' * 600 + ")",
-    "2,500 terms": 'x = "a"' + " + name" * 2500,
-    "1,000 alternatives": "x = name()" + " or name()" * 1000,
-    "2,000 elifs": "if name == 0: x = 0" + "".join(f"\n    elif name == {n}: x = {n}" for n in range(1, 2000)),
-    "1,000 chained calls": "x = name" + ".f()" * 1000,
-    "3,000 brackets": "x = " + "[" * 3000 + "]" * 3000,
+    "200 terms": 'x = "a"' + " + name" * 200,
     "20,000 items": "x = [" + "1, " * 20_000 + "]",
     "text that doubles": 'x = "SELECT "' + "\n    x += x" * 100 + "\n    await conn.execute(x)",
     "a long number": "x = " + "1" * 10_000,
@@ -48,6 +45,22 @@ ANALYSED = {
 @pytest.mark.parametrize("code", ANALYSED.values(), ids=ANALYSED)
 def test_valid_code_is_analysed(code, project):
     assert [(f.code, f.place.line, f.place.column) for f in lint(project, holding(code))] == [("LK102", 4, 18)]
+
+
+DEEP = {
+    "2,500 terms": 'x = "a"' + " + name" * 2500,
+    "1,000 alternatives": "x = name()" + " or name()" * 1000,
+    "2,000 elifs": "if name == 0: x = 0" + "".join(f"\n    elif name == {n}: x = {n}" for n in range(1, 2000)),
+    "1,000 chained calls": "x = name" + ".f()" * 1000,
+    "3,000 brackets": "x = " + "[" * 3000 + "]" * 3000,
+}
+
+
+@pytest.mark.parametrize("code", DEEP.values(), ids=DEEP)
+def test_deep_code_is_analysed_where_the_interpreter_allows(code, project):
+    findings = [(f.code, f.place.line, f.place.column) for f in lint(project, holding(code))]
+    is_refused = sys.version_info >= (3, 12) and findings == [("LK001", 1, 1)]
+    assert is_refused or findings == [("LK102", 4, 18)]
 
 
 def test_a_lazy_import_is_an_import(project):

@@ -95,7 +95,10 @@ class Checker:
         module = self.codebase.module(path)
         is_valid = not has_database_code or self.codebase.frontend.check_syntax(module)
         subjects = analysis.subjects(path) if is_valid else []
-        findings = [finding for code in sorted(codes) for finding in _findings(all_rules()[code], subjects)]
+        try:
+            findings = [finding for code in sorted(codes) for finding in _findings(all_rules()[code], subjects)]
+        except RecursionError:  # Placing a finding recurses through C, whose limit cannot be raised from Python 3.12.
+            findings = [not_analysed(path, "the code nests too deeply for this version of Python")]
         if has_database_code or not source:
             findings += [not_analysed(path, fault.reason, fault.line, fault.column) for fault in module.faults]
         unique = {(finding.code, finding.place.line, finding.place.column): finding for finding in reversed(findings)}
