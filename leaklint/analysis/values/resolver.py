@@ -204,7 +204,8 @@ class Resolver:
 
     def follow_Checked(self, node: ir.Checked, frame: Frame) -> Values:
         values = self.resolve(node.value, frame)
-        is_request_data = any(type(value) is Known and value.type.role == "request" for value in values)
+        holders = (value.receiver if type(value) is Method else value for value in values)
+        is_request_data = any(type(holder) is Known and holder.type.role == "request" for holder in holders)
         if is_informative(values) and not is_request_data:
             return self.hierarchy.passing(values, node.test, frame) if len(values) > 1 else values
         return containers.narrowed(self, node, frame) or values

@@ -192,6 +192,7 @@ class _Repair:
         draft, indent = self.draft, self.indent
         start, end = draft.line_end(self.acquire.end_byte), draft.line_end(region[-1].end_byte)
         draft.shift(start, end, scope_of(self.acquire), self.step)
+        start += len(draft.source[start:end]) - len(draft.source[start:end].lstrip(b"\n")) - 1  # After blank lines.
         draft.insert(start, f"\n{indent}{before}" * bool(before) + f"\n{indent}try {{")
         body = "".join(f"\n{indent}{self.step}{line}" for line in lines)
         draft.insert(end, f"\n{indent}}} {clause} {{{body}\n{indent}}}")
