@@ -269,3 +269,18 @@ def test_a_folder_lists_the_same_after_a_walk_of_one_around_it(project, folder):
     discovery = Discovery(Overrides(), str(root))
     discovery.walk(str(root))
     assert discovery.walk(str(root / folder)) == sorted(walk(str(root / folder)))
+
+
+def test_source_that_spells_half_a_character(project):
+    source = r"""
+        import psycopg2
+        from settings import CONFIG
+
+        def find(name):
+            conn = psycopg2.connect(CONFIG["\ud800"])
+            conn.cursor().execute(f"SELECT '\ud800', '{name}'")
+            CONFIG["\udfff"].getconn().cursor().execute("SET \ud800 = 1")
+        """
+    root = project({"app.py": source, "settings.py": "import os\nCONFIG = dict(os.environ)\n"})
+    assert found(root, cache=True) == found(root, cache=True) == found(root) != []
+    assert "LK001" not in {code for _, _, code in found(root)}

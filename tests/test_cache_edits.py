@@ -1,11 +1,13 @@
 """After any edit, the cache gives what a cold run gives. Set LEAKLINT_SEEDS to try more edits."""
 
 import os
+import re
 
 import pytest
 
+import leaklint
 from leaklint.ir.ledger import Ledger
-from tests.editing import check_edits
+from tests.editing import Editor, check_edits
 from tests.harness import FIXTURES, found, labelled_fixtures
 from tests.variants import JAVASCRIPT, PYTHON
 
@@ -75,3 +77,25 @@ def test_a_new_file_hides_the_module_that_a_knowledge_file_describes(project):
     assert found(root, cache=True) == [("shop/app.py", 6, "LK201")]
     project({"shop/__init__.py": ""})
     assert found(root, cache=True) == found(root) == []
+
+
+SIDE_FILES = [
+    (PYTHON, "pyproject.toml", {"shop/constants.py": ("<<5||500>>", "50")}),
+    (PYTHON, "requirements.txt", {}),
+    (PYTHON, "pgbouncer.ini", {"shop/orm.py": ('<<"SELECT 1"||', "<<")}),
+    (PYTHON, "acme.toml", {"shop/remote.py": ("<<print(order)||", "<<Billing().charge(order)||")}),
+    (JAVASCRIPT, "package.json", {}),
+    (JAVASCRIPT, "tsconfig.json", {}),
+    (JAVASCRIPT, "generated/paths.json", {}),
+    (JAVASCRIPT, ".env", {}),
+    (JAVASCRIPT, "prisma/schema.prisma", {".env": ("<<||", "<<")}),
+]
+
+
+@pytest.mark.parametrize(("templates", "name", "setting"), SIDE_FILES, ids=[name for _, name, _ in SIDE_FILES])
+def test_a_file_beside_the_source_changes_the_findings(tmp_path, templates, name, setting):
+    editor = Editor(tmp_path, templates | {file: templates[file].replace(*edit) for file, edit in setting.items()}, 0)
+    before = leaklint.lint([tmp_path], cache=True).findings
+    editor.files[name] = re.sub(r"<<.*?\|\|", "<<", editor.files[name])
+    editor.save()
+    assert leaklint.lint([tmp_path], cache=True).findings == leaklint.lint([tmp_path]).findings != before

@@ -6,6 +6,7 @@ PYTHON = {
         extend-select = ["LK302", "LK405", "LK406"]
         knowledge = ["acme.toml"]
         max-connections = <<100||20>>
+        <<||pooler = "none">>
         """,
     "requirements.txt": "fastapi==<<0.120.0||0.110.0>>\n",
     "pgbouncer.ini": "[pgbouncer]\npool_mode = <<session||transaction>>\n",
