@@ -93,6 +93,6 @@ class Hierarchy:
     def _find_heirs(self, cls: ir.Class) -> tuple[ir.Class, ...]:
         codebase = self._resolver.codebase
         files = codebase.files_matching(cls.name, _HEADER + re.escape(cls.name) + r"\b")
-        headers = (part for part in codebase.parts_mentioning(cls.name, files) if part.members)
+        headers = (part for part in codebase.parts_mentioning(cls.name, files) if part.members or "class " in part.code)
         children = [child for part in headers if (child := part.defined_class) and cls in self.order(child)[1:]]
         return tuple(dict.fromkeys(heir for child in children for heir in (child, *self.heirs(child))))
