@@ -33,8 +33,9 @@ class Answers:
         if kind == ABOUT_HEAT:
             assert self.relevance
             heat = self.relevance.heat
-            shared = sorted(other + word for other in heat for word, level in heat[other].items() if level & SHARED)
-            return [str(sorted(heat.get(path, {}).items()))] if path else shared
+            if path:
+                return [str(sorted(heat.get(path, {}).items()))]
+            return sorted(other + word for other in heat for word, level in heat[other].items() if level & SHARED)
         if path not in codebase.files:
             return ["<gone>"]
         module = codebase.module(path)
