@@ -153,7 +153,9 @@ def enter_object(run: Run, ref: Ref, state: State, site: Site, is_async: bool, l
             if acquired.kind == "own" and acquired.trail[0] is site and acquired not in state.heap:
                 is_ours = acquired in after.reachable(ref) and handle.escaped != "passed"
                 after = after.changed(acquired, is_loan=lends, escaped="" if lends or is_ours else "stored")
-        return after, value if isinstance(value, Thrown) else Entry(value, Ending("exit-method", ref))
+        if not isinstance(value, Thrown):
+            return after, Entry(value, Ending("exit-method", ref))
+        return _returned([new for new in after.heap if lends and new.trail[:1] == (site,)], after, site), value
 
     return [entered(*step) for step in calls.start(run, implicit_call(run, site, method, ref), state, is_async)]
 

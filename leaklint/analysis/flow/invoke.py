@@ -64,13 +64,20 @@ def construct(run: Run, invocation: Invocation, cls: ir.Class, state: State) -> 
 
     if initialiser:
         state = handles.allocate(run, ref, Object(cls), state)
-        return each(function(run, replace(invocation, target=initialiser, receiver=ref), initialiser, state), finish)
+        steps = function(run, replace(invocation, target=initialiser, receiver=ref), initialiser, state)
+        return each([(_half_made(run, ref, s) if isinstance(v, Thrown) else s, v) for s, v in steps], finish)
     tracked = [argument for argument in invocation.arguments if is_tracked(argument.value)]
     declared = _declared_fields(run, cls) if tracked else []
     fields = [
         (a.key if isinstance(a.key, str) else "".join(declared[a.key : a.key + 1]), a.value) for a in tracked if a.value
     ]
     return finish(handles.allocate(run, ref, Object(cls, tuple(fields)), state), None)
+
+
+def _half_made(run: Run, ref: Ref, state: State) -> State:
+    """A plain connection that a failed constructor opened goes with its object."""
+    opened = (inner for inner, handle in state.handles(ref) if inner.trail[:1] == ref.trail and not handle.type.pooled)
+    return handles.escape(run, tuple(opened), state, "stored")
 
 
 def _declared_fields(run: Run, cls: ir.Class) -> list[str]:
