@@ -45,8 +45,8 @@ class Codebase:
         self._sources: dict[str, bytes] = {}
         self._imports_of: dict[str, list[tuple[str, str]]] = {}
         self._modules: dict[str, Module] = {}
-        self._matches: dict[str, dict[str | bytes, bool]] = defaultdict(dict)
-        """By file, whether each pattern, or each run of bytes, is found in it."""
+        self._matches: dict[str, dict[str | bytes | tuple[str, ...], bool]] = defaultdict(dict)
+        """By file, whether each pattern, run of bytes or import is found in it."""
         self._edited: Collection[str] = ()
 
     def take_over(self, earlier: Codebase | None, edited: Collection[str]) -> None:
@@ -154,21 +154,21 @@ class Codebase:
 
     def files_importing(self, module: str) -> list[str]:
         """Files that may import this top-level module, or something in it."""
-        mentions = self.with_word(first_word(module))
-        return [
-            path
-            for path in mentions
-            if any(name.partition(".")[0] == module for name, _ in self._imported_modules(path))
-        ]
+        return [path for path in self.with_word(first_word(module)) if self._imports_module(path, module)]
+
+    def _imports_module(self, path: str, module: str) -> bool:
+        matches, question = self._matches[path], (module,)
+        if question not in matches:
+            matches[question] = any(name.partition(".")[0] == module for name, _ in self._imported_modules(path))
+        return matches[question]
 
     def imports_name(self, path: str, name: str, stem: str) -> bool:
         """Whether a file may take this name from a module that has `stem` in its path."""
-        for module, names in self._imported_modules(path):
-            if (name in names or names.startswith("*")) and (
-                stem in re.findall(r"\w+", module) or not module.strip("./")
-            ):
-                return True
-        return False
+        matches, question = self._matches[path], (name, stem)
+        if question not in matches:
+            modules = (module for module, names in self._imported_modules(path) if name in names or names[:1] == "*")
+            matches[question] = any(stem in re.findall(r"\w+", module) or not module.strip("./") for module in modules)
+        return matches[question]
 
     def files_importing_all(self, stem: str) -> list[str]:
         """Files that may take every name from a module whose name ends in this."""

@@ -122,10 +122,10 @@ class Vocabulary:
 
     def _only_waits(self, library: Library) -> bool:
         """Such a library adds no word, so there is no need to look for its imports."""
+        if library.telling_verbs:
+            return False
         members = [*library.names.values(), *(m for kind in library.types.values() for m in kind.members.values())]
         kinds = [*library.types.values(), *(self._type(member.returns or member.value) for member in members)]
-        return (
-            not library.telling_verbs
-            and all(member.does in (None, "network", "wait") and not member.sql for member in members)
-            and not any(kind.role or kind.holds_connection for kind in kinds)
+        return all(member.does in (None, "network", "wait") and not member.sql for member in members) and not any(
+            kind.role or kind.holds_connection for kind in kinds
         )
