@@ -300,6 +300,8 @@ class _Linker:
     def read_Call(self, node: ir.Call) -> None:
         self.read(node.callee)
         node.context = self.context
+        if (maker := _maker_of_receiver(node)) and node.name not in maker.followed_by:
+            maker.followed_by += (node.name,)
         if node.positional or node.named:
             self.inside(node, self.read_all, node.arguments)
         self.links.calls.append(node)
@@ -338,6 +340,18 @@ class _Linker:
 
     def read_Class(self, node: ir.Class) -> None:
         self.read_all([*node.decorators, *node.bases])
+
+
+def _maker_of_receiver(call: ir.Call) -> ir.Call | None:
+    """The call like `self.factory()` that gave this one its receiver."""
+    receiver = call.callee.base if type(call.callee) is ir.Attribute else None
+    made = receiver.definition if type(receiver) is ir.Name else None
+    made = made.manager if type(made) is ir.Entered else made.value if type(made) is ir.Await else made
+    match made:
+        case ir.Call(ir.Attribute(ir.Name(_, ir.Parameter())), []) if not made.named:
+            return made
+        case _:
+            return None
 
 
 def _only_checks(definition: ir.Expr | None, earlier: ir.Expr | None) -> bool:

@@ -61,6 +61,8 @@ class Call(Expr):
     named: dict[str, Expr]
     site: Site
     context: Context | None = None
+    followed_by: tuple[str, ...] = ()
+    """For a call like `self.factory()`, the methods that are called on its result."""
 
     @property
     def name(self) -> str:

@@ -81,6 +81,9 @@ class Catalog:
             self._members[kind, name] = member
         return self._members[kind, name]
 
+    def is_telling(self, *verbs: str) -> bool:
+        return not self.telling_verbs.isdisjoint(verbs)
+
     def verbs_that(self, action: Action) -> list[str]:
         """The names of the functions and methods that do this."""
         return self._verbs.get(action, [])

@@ -273,8 +273,6 @@ class _Call:
 
     def is_brief(self) -> bool:
         limit = argument_at(self.invocation.call, self.member.timeout) if self.member.does != "network" else None
-        if limit and not isinstance(limit.expr, ir.Constant):
-            self.run.frame.inspected["<length of a wait>", 0] = self.site  # No other call fits this summary.
         return limit is not None and _at_most(self.run, limit) < LONG_SLEEP * self.member.ticks_per_second
 
     def wait_on_argument(self) -> list[Step]:

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from msgspec.structs import replace
+
 from leaklint.analysis.flow import actions, calls, generators, handles, tasks
 from leaklint.analysis.flow.events import Ended
 from leaklint.analysis.flow.state import State, Step, distinct, each, may_fail
@@ -16,6 +18,7 @@ from leaklint.analysis.flow.tracked import (
     Ending,
     Entered,
     FlowValue,
+    Handle,
     Invocation,
     Object,
     Ref,
@@ -24,7 +27,7 @@ from leaklint.analysis.flow.tracked import (
     View,
 )
 from leaklint.analysis.values import calls as resolution
-from leaklint.analysis.values.domain import Func, Instance, Known, Method, Term
+from leaklint.analysis.values.domain import Func, Instance, Items, Known, Method, Term, known_of
 from leaklint.ir import nodes as ir
 from leaklint.ir.source import Site
 
@@ -80,12 +83,20 @@ def _enter_unfollowed(run: Run, spelling: Term, state: State, site: Site, is_asy
         if isinstance(value, Known):
             state, manager = handles.reach(run, value, state)
             return _enter_known(run, value, manager, state, site, is_async)
+        if isinstance(value, Items) and (lent := known_of(value.values)) and lent.type.holds_connection:
+            return _enter_declared(replace(lent, origin=spelling), run, state, site, is_async)
         if isinstance(value, Instance) and _special(run, value.cls, ENTER_METHODS, is_async):
             ref = Ref("own", "manager", (site,))
             return enter_object(
                 run, ref, handles.allocate(run, ref, Object(value.cls), state), site, is_async, lends=True
             )
     return enter(run, None, None, state, site, is_async)
+
+
+def _enter_declared(lent: Known, run: Run, state: State, site: Site, is_async: bool) -> list[Step]:
+    """Only an annotation says what the manager gives, so nothing is known of its pool."""
+    ref, handle = Ref("own", None, (site,), lent), Handle(lent.type, lent.type.role != "session", is_loan=True)
+    return may_fail(state, Entry(ref, Ending("forget", ref)), is_async, handles.allocate(run, ref, handle, state))
 
 
 def _enter_call(run: Run, invocation: Invocation, state: State, site: Site, is_async: bool) -> list[Step]:
@@ -178,6 +189,8 @@ def leave(
         return [(state, thrown)]
     if action == "resume":
         return _resume(run, ref, state, thrown, site)
+    if action == "forget":
+        return [(state.stored(ref, None), thrown)]
     if action == "unwind":
         return unwind(run, ref, state, thrown)
     if action == "exit-method":

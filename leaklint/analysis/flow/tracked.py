@@ -112,7 +112,7 @@ class Invocation(Compound, frozen=True):
 class Ending(Compound, frozen=True):
     """What leaving a `with` block does to `subject`."""
 
-    action: Action | Literal["resume", "exit-method"]
+    action: Action | Literal["resume", "exit-method", "forget"]
     subject: FlowValue | None = None
     detail: Hashable = None
 

@@ -80,7 +80,10 @@ class Relevance:
     def may_touch(self, call: ir.Call) -> bool:
         """Whether a call that is given no connection may still deal with one."""
         return (
-            _is_indirect(call) or call.name in self.vocabulary.flow_words or self.may_hold(call.callee, call.site.path)
+            _is_indirect(call)
+            or call.name in self.vocabulary.flow_words
+            or self.vocabulary.catalog.is_telling(*call.followed_by)
+            or self.may_hold(call.callee, call.site.path)
         )
 
     def may_hold(self, expr: ir.Expr, path: str) -> bool:

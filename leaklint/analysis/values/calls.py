@@ -37,13 +37,18 @@ MAX_CONTEXT = 5
 
 
 def best_callable(resolver: Resolver, values: Values) -> Value | None:
-    """The alternative to follow: a known one, else the project's, and an implementation before its interface."""
+    """The alternative to follow: an implementation before its interface, and a driver's query before the rest."""
     if not is_informative(values):
         return None
     callables = [target for value in values if (target := _as_callable(resolver, value))]
     if len(callables) < 2:
         return next(iter(callables), None)
-    return min(callables, key=lambda v: (isinstance(v, Returning), isinstance(v, Func) and "abstract" in v.traits))
+    return min(callables, key=_vagueness)
+
+
+def _vagueness(target: Value) -> tuple[bool, bool, bool]:
+    is_query = isinstance(target, Method) and target.member.does == "query"
+    return isinstance(target, Returning), isinstance(target, Func) and "abstract" in target.traits, not is_query
 
 
 def _as_callable(resolver: Resolver, value: Value) -> Value | None:

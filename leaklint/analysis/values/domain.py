@@ -157,8 +157,9 @@ def union(groups: Iterable[Values]) -> Values:
         values = tuple(dict.fromkeys(values))
     if len(values) <= MAX_ALTERNATIVES:
         return values
-    # Constants say the least, so they go first.
-    return tuple(sorted(values, key=lambda value: (is_constant(value), type(value) is Term))[:MAX_ALTERNATIVES])
+    # Constants say the least, so they go first. Of text that grows, the latest version holds all the others.
+    ranked = sorted((values[-1], *values[:-1]), key=lambda value: (is_constant(value), type(value) is Term))
+    return tuple(ranked[:MAX_ALTERNATIVES])
 
 
 def is_constant(value: Value) -> bool:

@@ -111,7 +111,11 @@ class Resolver:
         if containers.is_plain_method(call):
             return None
         target = calls.best_callable(self, self.resolve(call.callee, frame))
-        if target is None and call.name in self.catalog.telling_verbs and isinstance(call.callee, ir.Attribute):
+        if (
+            target is None
+            and self.catalog.is_telling(call.name, *call.followed_by)
+            and type(call.callee) is ir.Attribute
+        ):
             with self.search():
                 target = calls.best_callable(self, self.resolve(call.callee, frame))
         return target
