@@ -42,8 +42,8 @@ def test_many_unrelated_branches(is_leaky, project):
 
 
 def test_a_statement_built_under_many_conditions(project):
-    clauses = [f"if job.option_{index}: text += ' AND column_{index} = %s'" for index in range(40)]
-    clauses.insert(20, "if job.name: text += f' AND name = {job.name}'")
+    clauses = [f"if job.option_{index}: text += ' AND column_{index} = %s'" for index in range(200)]
+    clauses.insert(150, "if job.name: text += f' AND name = {job.name}'")
     body = ["text = 'SELECT 1 WHERE true'", *clauses, "pool.getconn().cursor().execute(text)"]
     root = project({"a.py": module(body)})
     assert found(root, select=["LK301"]) == [("a.py", FIRST_LINE_OF_THE_BODY + len(body) - 1, "LK301")]

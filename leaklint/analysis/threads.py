@@ -16,9 +16,10 @@ if TYPE_CHECKING:
 def is_left_holding_by_a_handler(analysis: Analysis, session: Construction) -> bool:
     for part in analysis.relevance.sharers():
         if not is_test_code(analysis.codebase.root, part.module.path):
-            for function in filter(lambda function: _is_handler(analysis, function), part.block.family()):
+            for function in part.block.family():
+                # Looking for where a function is registered is dearer than following it.
                 origins = (ref.known.origin for ref in analysis.observe(function).left_holding if ref.known)
-                if any(origin and origin.expr is session.term.expr for origin in origins):
+                if any(o and o.expr is session.term.expr for o in origins) and _is_handler(analysis, function):
                     return True
     return False
 

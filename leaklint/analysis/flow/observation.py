@@ -282,8 +282,7 @@ class _Observer:
         return "thread" in self.handed_to()
 
     def handed_to(self) -> set[str | None]:
-        uses = callers.uses(self.resolver, self.function)
-        return {self.resolver.action(call.expr, call.frame) for call, passed in uses if passed}
+        return {self.resolver.action(call.expr, call.frame) for call in callers.handovers(self.resolver, self.function)}
 
 
 def _obscurity(exit: Exit) -> tuple[bool, bool, bool, bool]:

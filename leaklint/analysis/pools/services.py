@@ -100,8 +100,7 @@ def runs_as_server_starts(resolver: Resolver, function: ir.Function, depth: int 
     if frameworks.route(resolver, function) or _is_command(function):
         return False
     is_searched = depth and function.kind == "function"
-    handed_to = (call for call, passed in callers.uses(resolver, function) if passed)
-    uses = [*callers.direct_calls(resolver, function), *handed_to] if is_searched else []
+    uses = [*callers.direct_calls(resolver, function), *callers.handovers(resolver, function)] if is_searched else []
     if not uses and starts_server(resolver, function.site.part.module):
         return "__name__" not in function.site.part.words or _serves(resolver, function.site.part)
     return any(runs_as_server_starts(resolver, call.frame.function, depth - 1) for call in uses)

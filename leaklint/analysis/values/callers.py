@@ -40,7 +40,26 @@ def invocations(resolver: Resolver, function: ir.Function) -> Iterator[Frame]:
 
 def uses(resolver: Resolver, function: ir.Function) -> Iterator[tuple[Term, bool]]:
     """Calls that may run the function, and (with True) calls that are handed it."""
-    for part, names in islice(_candidates(resolver, function), MAX_PARTS):
+    return _uses_in(resolver, function, _candidates(resolver, function))
+
+
+def handovers(resolver: Resolver, function: ir.Function) -> Iterator[Term]:
+    """Calls that are handed the function."""
+    is_nested = function.parent is not None and function.parent.kind == "function"
+    candidates = (
+        (part, names)
+        for part, names in _candidates(resolver, function)
+        if is_nested
+        or not function.name.isidentifier()
+        or any(re.search(rf"{re.escape(name)}\s*[,)}}\]]", part.code) for name in names)
+    )
+    return (call for call, passed in _uses_in(resolver, function, candidates) if passed)
+
+
+def _uses_in(
+    resolver: Resolver, function: ir.Function, candidates: Iterator[tuple[Part, set[str]]]
+) -> Iterator[tuple[Term, bool]]:
+    for part, names in islice(candidates, MAX_PARTS):
         for caller, links in linked_family(part.block):
             for call in links.calls:
                 if call.name in names or function in (call.callee, getattr(call.callee, "definition", None)):

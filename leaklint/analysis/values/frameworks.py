@@ -67,8 +67,8 @@ def _derives(resolver: Resolver, cls: ir.Class | None, type_name: str) -> bool:
 
 def registration(resolver: Resolver, function: ir.Function) -> Method | None:
     """The call, anywhere in the project, that registers the function as a route or a dependency."""
-    for call, passed in callers.uses(resolver, function):
-        method = resolver.method(call.expr, call.frame) if passed and isinstance(call.expr, ir.Call) else None
+    for call in callers.handovers(resolver, function):
+        method = resolver.method(call.expr, call.frame) if isinstance(call.expr, ir.Call) else None
         if method and method.member.does in ("route", "depends"):
             return method
     return None
