@@ -57,7 +57,9 @@ class Server:
 
     def _run(self, program, *arguments):
         environment = {name: value for name, value in os.environ.items() if not name.startswith("PG")}
-        return checked([self._programs / program, *arguments], cwd=self.folder, env=environment, **self.account)
+        # Changing user forces a full fork of this large process, and a client has no need of it.
+        account = {} if program == "psql" else self.account
+        return checked([self._programs / program, *arguments], cwd=self.folder, env=environment, **account)
 
 
 def checked(command, **options):

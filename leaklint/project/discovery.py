@@ -50,8 +50,10 @@ def walk(folder: str) -> list[str]:
         unlisted.extend(_unlisted(str(path), names))
         return False
 
+    # Inside a repository, the ignore files of the folders above it do not count.
+    is_in_git = any((outer / ".git").exists() for outer in (Path(folder), *Path(folder).parents))
     walker = rignore.walk(
-        Path(folder), ignore_hidden=False, require_git=False, follow_links=False, should_exclude_entry=is_skipped
+        Path(folder), ignore_hidden=False, require_git=is_in_git, follow_links=False, should_exclude_entry=is_skipped
     )
     found = [path for path in _past_errors(walker) if path != folder and not _is_output(path, folder)]
     return [*found, *unlisted, *_unlisted(folder, _names_in(folder))]

@@ -45,8 +45,10 @@ class Comments:
             return findings
         suppressions = list(self._suppressions())
         unused = [found for each in suppressions for found in _unused(each, findings, ran)] if judges else []
-        by_name = [each for each in suppressions if each.codes]  # A bare `noqa` does not hide that others are idle.
-        return [*_uncovered(findings, suppressions), *_uncovered(unused, by_name)]
+        by_name = [each for each in suppressions if each.codes]  # A bare `noqa` hides only what was analysed.
+        faults = [finding for finding in findings if finding.code == NOT_ANALYSED]
+        others = [finding for finding in findings if finding.code != NOT_ANALYSED]
+        return [*_uncovered(others, suppressions), *_uncovered([*faults, *unused], by_name)]
 
     def additions(self, findings: Iterable[Finding]) -> Iterator[tuple[int, int, str]]:
         """The line and column at which to insert each text, to suppress these findings."""

@@ -16,10 +16,12 @@ from leaklint.report.text import printable, shown_path
 
 _CREDENTIALS = "LK501"
 _LABELLED_SECRET = re.compile(
-    r"""(?:passw|pwd|secret)\w*["'\]]*(?::\s*\w+)?\s*[=:,]\s*(?:\w?["']+[^{%"']|\d)"""
+    r"""(?:pass|pw|secret)\w*["'\]]*(?::\s*\w+)?\s*[=:,]\s*(?:\w?["'`]+[^{%"'`]|\d)"""
+    r"""|connect\w*\((?:[^,()=]*,){2}\s*["']"""
     r"""|["'][^"']*(?:password|pwd)=[^\s{%$?:"']|://[^/\s]*:[^{$/\s][^/\s]*@|identified by|password '""",
     re.IGNORECASE,
 )
+_ANNOUNCES_SECRET = re.compile(r"""(?:pass|pw|secret)\w*["']?\s*[=:][\s(\\]*$""", re.IGNORECASE)
 
 
 def patch(proposal: Proposal) -> bytes:
@@ -42,6 +44,7 @@ def _without_secrets(source: bytes, path: str, result: Result) -> list[bytes]:
     ]
     reported = {line for place in places for line in range(place.line, place.end_line + 1)}
     pairs = zip(text.split("\n"), masked(text, language_for(path)).split("\n"), strict=True)
+    reported |= {number + 1 for number, line in enumerate(text.split("\n"), 1) if _ANNOUNCES_SECRET.search(line)}
     lines = (
         re.sub(f"{HIDDEN}+", "***", hidden) if number in reported or _LABELLED_SECRET.search(line) else line
         for number, (line, hidden) in enumerate(pairs, 1)

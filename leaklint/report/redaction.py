@@ -21,11 +21,14 @@ _SECRET_NUMBER = re.compile(rf"((?:{_SECRET_WORD})\w*\W{{1,6}})(\d+)", re.IGNORE
 _NAMED_SECRET = re.compile(rf"(?:{_SECRET_WORD})\w*\W*$", re.IGNORECASE)
 _KEY = re.compile(r"(?:[\w)\]]\[|\.get\(|getenv\()$")
 _OPENS_ENTRY = re.compile(r"[{,]\s*$")
+_NESTED_IN_FIELD = re.compile(r"""(\b[ft]r?(?:"(?=[^"\n]*\{[^{}"\n]*")|'(?=[^'\n]*\{[^{}'\n]*')))(.*)""", re.I)
+"""A field that reuses its string's quote turns the rest of the line inside out."""
 _CONTEXT = 40
 
 
 def masked(text: str, language: str) -> str:
     """The same lines and columns, with HIDDEN for each character of a secret and a space for each of a comment."""
+    text = _NESTED_IN_FIELD.sub(lambda field: field[1] + re.sub(r"[^\r]", HIDDEN, field[2]), text)
     text = strings_and_comments(language).sub(_masked_literal, text)
     return _SECRET_NUMBER.sub(lambda number: number[1] + HIDDEN * len(number[2]), text)
 
