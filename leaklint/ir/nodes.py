@@ -192,6 +192,10 @@ class Function(Expr):
         for child in self.children:
             yield from child.family()
 
+    @property
+    def is_nested(self) -> bool:
+        return self.parent is not None and self.parent.kind == "function"
+
     def is_within(self, other: Function) -> bool:
         return self is other or (self.parent is not None and self.parent.is_within(other))
 

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from leaklint.project.baseline import after_baseline
 from leaklint.project.batch import Batch
-from leaklint.project.discovery import Discovery, language_of, walk
+from leaklint.project.discovery import Discovery, language_for, walk
 from leaklint.project.findings import Result
 from leaklint.project.layout import Layout
 from leaklint.project.results import results_of
@@ -63,7 +63,7 @@ def batches_of(
     layout = Layout(discovery.walk, os.getcwd())
     groups: dict[tuple[str, str, Config], list[str]] = {}
     for path in files:
-        language = language_of(path) or "python"
+        language = language_for(path)
         config = discovery.configs.for_folder(os.path.dirname(path))
         groups.setdefault((layout.root_of(path, language), language, config), []).append(path)
     batches = []

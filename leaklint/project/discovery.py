@@ -38,6 +38,11 @@ def language_of(path: str) -> str | None:
     return LANGUAGES.get(path[path.rfind(".") :].lower())
 
 
+def language_for(path: str) -> str:
+    """For a file that is linted whatever it is called."""
+    return language_of(path) or "python"
+
+
 def walk(folder: str) -> list[str]:
     """Every file below a folder that no ignore file, and no virtual environment, hides."""
     unlisted: list[str] = []

@@ -9,7 +9,7 @@ from leaklint.fixes.languages import fixer_for
 from leaklint.frontends.languages import frontend_for
 from leaklint.ir.remedies import SetOptions
 from leaklint.ir.source import Module, Span
-from leaklint.project.discovery import language_of
+from leaklint.project.discovery import language_for
 from leaklint.project.findings import Finding
 from leaklint.project.settings import Settings
 
@@ -24,7 +24,7 @@ def fixes_for(findings: list[Finding], source: bytes) -> list[Fix | None]:
     if not any(finding.remedy for finding in findings):
         return [None] * len(findings)
     path = findings[0].place.path
-    module = frontend_for(language_of(path) or "python").read_module(path, source, True)
+    module = frontend_for(language_for(path)).read_module(path, source, True)
     lines = source.splitlines(keepends=True)
     return [(fix := _plan(finding, module)) and _with_line_ends(fix, lines) for finding in findings]
 

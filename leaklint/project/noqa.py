@@ -6,9 +6,10 @@ from collections.abc import Iterable
 
 from leaklint.fixes.edits import Edit, spliced
 from leaklint.frontends.languages import frontend_for
+from leaklint.project.discovery import language_for
 from leaklint.project.findings import Finding
 from leaklint.project.suppressions import Comments
-from leaklint.project.texts import Texts, encoding_of, language_for
+from leaklint.project.texts import Texts, encoding_of
 from leaklint.project.writing import NotWritten, replace_file
 
 

@@ -7,12 +7,8 @@ import os
 from collections.abc import Mapping
 from contextlib import suppress
 
-from leaklint.project.discovery import language_of
+from leaklint.project.discovery import language_for
 from leaklint.project.files import read_file
-
-
-def language_for(path: str) -> str:
-    return language_of(path) or "python"
 
 
 def encoding_of(path: str, source: bytes) -> str:

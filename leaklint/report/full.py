@@ -13,8 +13,8 @@ from rich.cells import cell_len, set_cell_size
 from rich.console import Console
 from rich.text import Text
 
+from leaklint.project.discovery import language_for
 from leaklint.project.findings import NOT_ANALYSED, Finding, Place, Result
-from leaklint.project.texts import language_for
 from leaklint.report.page import Page
 from leaklint.report.redaction import HIDDEN, masked
 from leaklint.report.text import printable, shown_path

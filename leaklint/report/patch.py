@@ -8,9 +8,9 @@ import os
 import re
 from collections.abc import Iterator
 
+from leaklint.project.discovery import language_for
 from leaklint.project.findings import Result
 from leaklint.project.fixing import Change, Proposal
-from leaklint.project.texts import language_for
 from leaklint.report.redaction import HIDDEN, masked
 from leaklint.report.text import printable, shown_path
 

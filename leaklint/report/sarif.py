@@ -10,9 +10,10 @@ from urllib.parse import quote
 
 from leaklint import __version__
 from leaklint.fixes.edits import Edit, Fix
+from leaklint.project.discovery import language_for
 from leaklint.project.findings import Finding, Place, Result
 from leaklint.project.fixes import fix_for
-from leaklint.project.texts import Texts, language_for
+from leaklint.project.texts import Texts
 from leaklint.report import manual
 from leaklint.report.json import dumped
 from leaklint.report.page import Page

@@ -84,7 +84,7 @@ def _enter_unfollowed(run: Run, spelling: Term, state: State, site: Site, is_asy
             state, manager = handles.reach(run, value, state)
             return _enter_known(run, value, manager, state, site, is_async)
         if isinstance(value, Items) and (lent := known_of(value.values)) and lent.type.holds_connection:
-            return _enter_declared(replace(lent, origin=spelling), run, state, site, is_async)
+            return _enter_declared(run, replace(lent, origin=spelling), state, site, is_async)
         if isinstance(value, Instance) and _special(run, value.cls, ENTER_METHODS, is_async):
             ref = Ref("own", "manager", (site,))
             return enter_object(
@@ -93,7 +93,7 @@ def _enter_unfollowed(run: Run, spelling: Term, state: State, site: Site, is_asy
     return enter(run, None, None, state, site, is_async)
 
 
-def _enter_declared(lent: Known, run: Run, state: State, site: Site, is_async: bool) -> list[Step]:
+def _enter_declared(run: Run, lent: Known, state: State, site: Site, is_async: bool) -> list[Step]:
     """Only an annotation says what the manager gives, so nothing is known of its pool."""
     ref, handle = Ref("own", None, (site,), lent), Handle(lent.type, lent.type.role != "session", is_loan=True)
     return may_fail(state, Entry(ref, Ending("forget", ref)), is_async, handles.allocate(run, ref, handle, state))

@@ -53,8 +53,7 @@ def _has_deadline(resolver: Resolver, call: ir.Call, frame: Frame, depth: int) -
             return True
     if any(_bounds_variable(resolver, other, call, frame) for other in frame.links.calls):
         return True
-    parent = frame.function.parent
-    is_private = frame.function.name.startswith("_") or (parent is not None and parent.kind == "function")
+    is_private = frame.function.name.startswith("_") or frame.function.is_nested
     calls = (
         list(islice(callers.direct_calls(resolver, frame.function), 8))
         if depth and is_private and frame.function.is_async

@@ -41,10 +41,8 @@ def _is_always_safe(resolver: Resolver, hole: text.Hole) -> bool:
     term = hole.term
     if term is None or term.frame is not resolver.root(term.frame.function):
         return False
-    name, parent = term.frame.function.name, term.frame.function.parent
-    is_private = (name.startswith(("_", "#")) and not name.endswith("__")) or (
-        parent is not None and parent.kind == "function"
-    )
+    name = term.frame.function.name
+    is_private = (name.startswith(("_", "#")) and not name.endswith("__")) or term.frame.function.is_nested
     return is_private and resolver.remember(
         term.frame, (term.expr, "safe"), True, _is_safe_in_every_call, resolver, term
     )

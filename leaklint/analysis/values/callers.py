@@ -45,12 +45,10 @@ def uses(resolver: Resolver, function: ir.Function) -> Iterator[tuple[Term, bool
 
 def handovers(resolver: Resolver, function: ir.Function) -> Iterator[Term]:
     """Calls that are handed the function."""
-    is_nested = function.parent is not None and function.parent.kind == "function"
     candidates = (
         (part, names)
         for part, names in _candidates(resolver, function)
-        if is_nested
-        or not function.name.isidentifier()
+        if _is_used_only_at_home(function)
         or any(re.search(rf"{re.escape(name)}\s*[,)}}\]]", part.code) for name in names)
     )
     return (call for call, passed in _uses_in(resolver, function, candidates) if passed)
@@ -72,14 +70,16 @@ def direct_calls(resolver: Resolver, function: ir.Function) -> Iterator[Term]:
     return (call for call, passed in uses(resolver, function) if not passed and _called(resolver, function, call))
 
 
+def _is_used_only_at_home(function: ir.Function) -> bool:
+    return function.is_nested or not function.name.isidentifier()
+
+
 def _candidates(resolver: Resolver, function: ir.Function) -> Iterator[tuple[Part, set[str]]]:
     home, owner = function.site.part, function.method_of
-    if (function.parent and function.parent.kind == "function") or not function.name.isidentifier():
+    if _is_used_only_at_home(function):
         yield home, {function.name}
         return
     name = owner.name if owner and function.name in _CONSTRUCTORS else function.name
-    if owner and function.name in _CONSTRUCTORS:
-        yield from ((part, {"cls"}) for part in owner.body.mentioning("cls") if "cls(" in part.code)
     codebase = resolver.codebase
     related = set(codebase.files_mentioning(owner.name)) if owner else set()
     files = sorted(codebase.files_mentioning(name), key=lambda path: (path != home.module.path, path not in related))
